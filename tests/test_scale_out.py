@@ -8,10 +8,9 @@ import socket
 import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from functools import cache
 from itertools import pairwise
-from types import SimpleNamespace
 
+import cuda_stand_in
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -19,9 +18,8 @@ from figures import figures
 
 import rlx_mc
 from rlx_mc import backends
-from rlx_mc.backends.cuda import Cuda
 from rlx_mc.cli.commands import rlxmc
-from rlx_mc.study import cluster, engine, montecarlo, sizing, tasks, workers
+from rlx_mc.study import cluster, montecarlo, sizing, tasks, workers
 
 CLAMP = """
 V1 in 0 {mc(5,0.5)} ac 1
@@ -34,11 +32,12 @@ C1 out 0 {mc(1u,0.2)}
 """
 SPECS = {"v(out)": (0.62, 0.76)}
 DRAWS = 40_001
+launches = cuda_stand_in.launches
 
 
 @pytest.fixture(autouse=True)
 def _many_chunks_and_tasks(monkeypatch):
-    monkeypatch.setattr(sizing.Sizing, "chunk", lambda *_: 512)
+    monkeypatch.setattr(sizing.Sizing, "grain", lambda *_: 512)
     monkeypatch.setattr(workers, "_LEAST_TASK_S", 0.0)
     monkeypatch.setattr(montecarlo, "SAMPLE_BUDGET", 0)
 
@@ -227,49 +226,13 @@ def test_other_bad_input(study, netlist, threads, monkeypatch):
 
 def test_a_very_long_run_has_few_tasks_that_cover_it(study, threads):
     count = 10**11 // 512
-    spans = list(workers.Workers(threads, sizing.Sizing(study.compiled, 1, 10**11)).spans(count))
+    spans = list(workers.Workers(threads, sizing.Sizing(study.compiled, 1, 10**11)).spans(1, count))
     assert len(spans) < 20_000 and spans[0].start == 1 and spans[-1].start < count <= spans[-1].stop
     assert all(span.stop == after.start and span.start % len(span) == 0 for span, after in pairwise(spans))
 
 
-class TwoCards:
-    """In CuPy's place: NumPy, with a current card for each thread."""
-
-    def __init__(self):
-        current = threading.local()
-        self.asnumpy = np.asarray
-        self.cuda = SimpleNamespace(
-            Device=lambda number: SimpleNamespace(use=lambda: setattr(current, "card", number)),
-            runtime=SimpleNamespace(getDeviceCount=lambda: 2, getDevice=lambda: getattr(current, "card", 0)),
-        )
-
-    def __getattr__(self, name):
-        return getattr(np, name)
-
-
-@pytest.fixture
-def launches(monkeypatch):
-    """Puts in a cuda back end that runs on the CPU. Gathers, for its launches, the card and the back end."""
-    cpu, cupy, get, seen = backends.get("cpu"), TwoCards(), backends.get, set()
-    cuda, attempt = Cuda(cupy), engine.Engine.attempt
-
-    def noted(self, *arguments):
-        if self.backend.is_gpu:
-            seen.add((cupy.cuda.runtime.getDevice(), self.backend))
-        return attempt(self, *arguments)
-
-    for name in "compile", "empty", "team":
-        monkeypatch.setattr(Cuda, name, getattr(cpu, name))
-    monkeypatch.setattr(engine.Engine, "attempt", noted)
-    monkeypatch.setattr(backends, "get", lambda name: cuda if name == "cuda" else get(name))
-    monkeypatch.setattr(tasks, "_best", cache(tasks._best.__wrapped__))
-    monkeypatch.setattr(sizing.Sizing, "chunk", lambda _, engine: 2048 if engine.backend.is_gpu else 512)
-    return seen
-
-
 def test_each_card_has_a_thread_and_kernels_of_its_own(study, launches, monkeypatch):
-    alone = study.run(DRAWS, backend="cuda")
-    launches.clear()
+    alone = study.run(DRAWS, backend="cpu")
     monkeypatch.setattr(workers, "_REPAYS_A_GPU_S", 0.0)
     assert figures(study.run(DRAWS, backend="cuda")) == figures(alone)
     assert {card for card, _ in launches} == {0, 1} and len({backend for _, backend in launches}) == len(launches)
@@ -280,7 +243,4 @@ def test_a_worker_with_a_gpu_uses_it(study, launches, threads, monkeypatch):
     assert study.run(DRAWS, executor=threads).backend == "cpu" and not launches
     monkeypatch.setattr(workers, "_REPAYS_A_GPU_S", 0.0)
     mixed = study.run(DRAWS, executor=threads)
-    assert mixed.backend == "cpu+cuda" and launches and mixed.yield_ == alone.yield_
-    for got, want in zip(mixed.results, alone.results, strict=True):
-        assert (got.mean, got.std, got.max_draw) == pytest.approx((want.mean, want.std, want.max_draw), rel=1e-12)
-        assert got.quantiles == want.quantiles
+    assert mixed.backend == "cpu+cuda" and launches and figures(mixed) == figures(alone)

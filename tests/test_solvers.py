@@ -199,11 +199,3 @@ def test_draws_do_not_repeat_past_any_word_of_the_counter(netlist):
     run = rlx_mc.Study(netlist("V1 a 0 {flat(1)}")).fix()
     values = np.concatenate([run.variates(first, 256)[0] for first in (0, 2**32, 2**34, 2**39, 2**52)])
     assert len(set(values)) == len(values)
-
-
-@pytest.mark.parametrize(("draws", "threads", "want"), [(10**4, 1, "cpu"), (10**9, 1, "cuda"), (10**9, 256, "cpu")])
-def test_auto_takes_the_gpu_only_for_a_long_run(monkeypatch, draws, threads, want):
-    study = rlx_mc.Study(CIRCUITS / "ladder.cir")
-    choice = sizing.Sizing(study.compiled, 1, draws)
-    monkeypatch.setattr(sizing.backends, "get", lambda name: name)
-    assert choice.backend(threads) == want

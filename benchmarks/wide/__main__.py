@@ -26,7 +26,7 @@ _DEFAULTS_BY_SLICE = {
     "ngspice": {"sizes": [10, 100, 1000, 20_000]},
     "interfaces": {"sizes": [10], "only": ["ladder"]},
     "threads": {"seconds": 1.0},
-    "auto": {"sizes": [10], "analysis": ["op", "ac"]},
+    "auto": {"sizes": [10, 100], "seconds": 0.5},
     "growth": {"sizes": [2000, 6000, 20_000], "analysis": ["op"]},
 }
 
@@ -43,7 +43,8 @@ def _options() -> argparse.Namespace:
     add("--only", nargs="+", metavar="TEXT", help="cases whose name contains one of these")
     add("--analysis", nargs="+", choices=jobs.ANALYSES)
     add("--every", type=int, default=1, metavar="K", help="take only every Kth job")
-    add("--draws", type=lambda x: int(float(x)), nargs="+", default=[100, 10**4, 10**7], help="in interfaces and auto")
+    add("--draws", type=lambda x: int(float(x)), nargs="+", default=[100, 10**4, 10**7], help="in interfaces")
+    add("--spans", type=float, nargs="+", default=[0.5, 2, 4, 60], metavar="S", help="in auto: the CPU's seconds")
     add("--backends", nargs="+", help="in auto and peers; default: all that work here")
     add("--seconds", type=float, help="over which a rate is taken")
     add("--limit", type=float, default=30, help="seconds for any one process")

@@ -112,17 +112,17 @@ def threads(job: Job, o: Namespace, rows: Rows) -> None:
 
 
 def auto(job: Job, o: Namespace, rows: Rows) -> None:
-    """The cold process with `--backend auto`, against each back end of this machine."""
-    for draws in o.draws:
-        times = {}
-        for name in ["auto", *_backends(o)]:
-            with rows.new(draws=draws, backend=name) as row:
-                report, times[name] = _command(job, o, draws, "--backend", name)
-                row |= {"ran_on": report["backend"], "cold_s": times[name]}
-            if name == "auto":
-                chosen = row
-        if "auto" in times and len(times) > 1:
-            chosen["slowdown"] = times.pop("auto") / min(times.values())
+    """The cold process with `--backend auto` against each back end, in runs that take the CPU each of `--spans`."""
+    with rows.new() as row:
+        row["rate"] = rate = _steady(job, o, backend="cpu")["rate"]
+    for span in o.spans if "rate" in row else ():
+        with rows.new(span_s=span, draws=(draws := int(span * rate))) as row:
+            times: dict[str, float] = {}
+            for name in sorted(_backends(o), key="cpu".__eq__):
+                if name != "cpu" or span < 2 * min(times.values(), default=span):  # else it has lost already
+                    row[f"{name}_s"] = times[name] = _command(job, o, draws, "--backend", name)[1]
+            report, row["auto_s"] = _command(job, o, draws)
+            row |= {"ran_on": report["backend"], "slowdown": row["auto_s"] / min(times.values())}
 
 
 def growth(job: Job, o: Namespace, rows: Rows) -> None:

@@ -16,7 +16,7 @@ def tiles(threads: int) -> int:
 
 
 class Effort(Enum):
-    """How hard to compile. It changes a kernel's speed; only `LEAST` may change its rounding."""
+    """How hard to compile. It changes a kernel's speed, and none of its bits."""
 
     LEAST = "the kernel does little work"
     USUAL = "one vector at a time"

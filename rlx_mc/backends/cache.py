@@ -15,13 +15,20 @@ def folder() -> Path:
     return Path(os.environ.get("RLXMC_CACHE") or user_cache_dir("rlxmc"))
 
 
+def _path(key: str) -> Path:
+    return folder() / hashlib.sha256(key.encode()).hexdigest()
+
+
+def is_cached(key: str) -> bool:
+    return os.access(_path(key), os.R_OK)
+
+
 def cached(key: str, build: Callable[[], bytes]) -> bytes:
     """What `build` returns, from disk if it was built for this `key` before."""
-    name = hashlib.sha256(key.encode()).hexdigest()
-    path = folder() / name
+    path = _path(key)
 
     def checksum(code: bytes) -> bytes:
-        return hashlib.sha256(name.encode() + code).digest()
+        return hashlib.sha256(path.name.encode() + code).digest()
 
     # The checksum also exposes a file that another process is still writing.
     with suppress(OSError):

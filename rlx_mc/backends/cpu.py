@@ -12,7 +12,7 @@ from rlx_mc.backends import llvm
 from rlx_mc.backends.base import Backend, Effort, Kernel, tiles
 from rlx_mc.backends.cache import cached
 from rlx_mc.jit.ir import TILE, Program, Space, Type
-from rlx_mc.jit.schedule import LONG, schedule
+from rlx_mc.jit.schedule import schedule
 
 _CACHE_LINE = 64
 
@@ -57,12 +57,11 @@ class Target:
 
 class CpuKernel(Kernel):
     def __init__(self, program: Program, target: Target, effort: Effort) -> None:
-        if effort is not Effort.LEAST and program.size > LONG:
-            schedule(program.body)
         lanes = target.lanes * (4 if effort is Effort.WIDE else 1)
         self._parameters, self._constants = program.parameters, program.constants
         self._scratch, self._persistent, self._lanes = program.scratch, program.persistent, lanes
-        source, level = llvm.source(program, lanes), 0 if effort is Effort.LEAST else 2
+        orders, level = ({}, 0) if effort is Effort.LEAST else (schedule(program), 2)
+        source = llvm.source(program, lanes, orders)
         key = f"{binding.llvm_version_info} {target.triple} {target.cpu} {target.features} {level}\n{source}"
         code = cached(key, lambda: target.compile(source, level))
         self._engine = binding.create_mcjit_compiler(binding.parse_assembly(""), target.machine(0))

@@ -9,18 +9,26 @@ from numpy.typing import NDArray
 
 from rlx_mc.backends import cuda_source, lu
 from rlx_mc.backends.base import Backend, DeviceArray, Effort, Kernel, tiles
+from rlx_mc.backends.cache import cached, is_cached
 from rlx_mc.errors import InputError
 from rlx_mc.jit.ir import TILE, Program, Space, Type
 
 _MANY_SPILLED_BYTES = 700  # a thread
+_COMPILE_S_AN_INSTRUCTION = 3e-4  # on a fast processor
+
+
+def seconds_to_compile(program: Program) -> float:
+    return 0.0 if is_cached(cuda_source.source(program)) else program.size * _COMPILE_S_AN_INSTRUCTION
 
 
 class CudaKernel(Kernel):
     def __init__(self, program: Program, cupy: Any) -> None:
         self._cupy, self._parameters, self._scratch = cupy, program.parameters, program.scratch
         self._constants = {name: cupy.asarray(table) for name, table in program.constants.items()}
-        self._function = cupy.RawKernel(cuda_source.source(program), "kernel")  # CuPy keeps its own disk cache
+        source = cuda_source.source(program)
+        self._function = cupy.RawKernel(source, "kernel", cuda_source.OPTIONS)
         self._function.compile()
+        cached(source, bytes)  # CuPy keeps the code itself, but cannot be asked whether it has it
         # Spilled registers must stay in the cache. One block on each processor is the most that lets many do so.
         spills = self._function.local_size_bytes > _MANY_SPILLED_BYTES
         self._most_blocks = cupy.cuda.Device().attributes["MultiProcessorCount"] if spills else 2**31 - 1

@@ -6,6 +6,7 @@ from rlx_mc.backends.c_family import CWriter
 from rlx_mc.jit.ir import TILE, Instruction, Memory, Program, Space, Type
 
 TEAM = 4  # warps a block
+OPTIONS = ("--fmad=false",)  # the program says what is fused
 
 _PRELUDE = """\
 #undef INFINITY
@@ -14,17 +15,18 @@ _PRELUDE = """\
 #define NAN __longlong_as_double(0x7ff8000000000000LL)
 
 // The built-in division calls a subroutine for subnormal numbers, which splits the code and spills registers.
-// These take a subnormal divisor for zero.
+// These round as it does, for numbers between 1e-290 and 1e290, and take a subnormal divisor for zero.
 __device__ __forceinline__ double reciprocal(double b) {
   double rough;
   asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(rough) : "d"(b));
-  double error = fma(-b, rough, 1.0);
-  const double fine = fma(fma(error, error, error), rough, rough);
+  // The low bit breaks the tie that a divisor of all ones would end in.
+  const double seed = __hiloint2double(__double2hiint(rough), 1), error = fma(-b, seed, 1.0);
+  const double fine = fma(fma(error, error, error), seed, seed);
   return fine == fine ? fma(fma(-b, fine, 1.0), fine, fine) : rough;
 }
 __device__ __forceinline__ double divide(double a, double b) {
   const double inverse = reciprocal(b), rough = a * inverse, fine = fma(fma(-b, rough, a), inverse, rough);
-  return fine == fine ? fine : rough;
+  return fabs(fine) > 0.0 ? fine : rough;
 }
 """
 
@@ -38,6 +40,7 @@ class _CudaWriter(CWriter):
     types: ClassVar = {Type.REAL: "double", Type.INT: "long long", Type.BOOL: "bool"}
     operations: ClassVar = CWriter.operations | {
         "div": "divide({}, {})",
+        "fma": "fma({}, {}, {})",
         "pow2": "__hiloint2double(__double2loint({} + 6755399441056767.0) << 20, 0)",  # 1.5·2⁵² + 1023
         "exponent": "(double)((__double2hiint({}) >> 20) - 1023)",
         "bits": "__double_as_longlong({})",

@@ -7,33 +7,34 @@ import struct
 from typing import Any
 
 from rlx_mc.jit.ir import TILE, Block, Instruction, Memory, Program, Space, Type
+from rlx_mc.jit.schedule import Orders
 from rlx_mc.jit.trace import type_of
 
 _SCALAR = {Type.REAL: "double", Type.INT: "i64", Type.BOOL: "i1"}
 _ON_REALS = {
-    "add": "fadd contract",
-    "sub": "fsub contract",
-    "mul": "fmul contract",
+    "add": "fadd",
+    "sub": "fsub",
+    "mul": "fmul",
     "div": "fdiv",
     "lt": "fcmp olt",
     "le": "fcmp ole",
     "eq": "fcmp oeq",
 }
 _ON_INTEGERS = {"lt": "icmp slt", "le": "icmp sle", "eq": "icmp eq", "shr": "lshr", "quotient": "udiv"}
-_INTRINSICS = {"abs": "fabs", "sqrt": "sqrt", "floor": "floor", "round": "rint"}
+_INTRINSICS = {"abs": "fabs", "sqrt": "sqrt", "floor": "floor", "round": "rint", "fma": "fmuladd"}
 # Adding this to a small whole number leaves that number in the low bits of the sum.
 _SHIFTER = 1.5 * 2**52
 _SHIFTER_BITS = 0x4338 << 48
 
 
-def source(program: Program, lanes: int) -> str:
+def source(program: Program, lanes: int, orders: Orders | None = None) -> str:
     """A module with `void kernel(i64 threads, ptr scratch, parameters...)`."""
-    return _Writer(program, lanes).module()
+    return _Writer(program, lanes, orders or {}).module()
 
 
 class _Writer:
-    def __init__(self, program: Program, lanes: int) -> None:
-        self.program, self.lanes = program, lanes
+    def __init__(self, program: Program, lanes: int, orders: Orders) -> None:
+        self.program, self.lanes, self.orders = program, lanes, orders
         self.lines: list[str] = []
         self.declarations: dict[str, None] = {}
         self.names: dict[Instruction | Memory, str] = {}
@@ -101,7 +102,7 @@ class _Writer:
     # Control
 
     def block(self, block: Block) -> None:
-        for instruction in block.body:
+        for instruction in self.orders.get(block, block.body):
             write = getattr(self, f"write_{instruction.op}", self.write_arithmetic)
             self.names[instruction] = write(instruction)
 
@@ -265,8 +266,9 @@ class _Writer:
                 return let(f"fneg {type} {a}" if kind is Type.REAL else f"sub {type} {constant(0)}, {a}")
             case "not":
                 return let(f"xor {type} {a}, {constant(True)}")
-            case "abs" | "sqrt" | "floor" | "round":
-                return let(self.intrinsic(real, f"{_INTRINSICS[op]}.{f'v{self.lanes}' * varying}f64", (real, a)))
+            case "abs" | "sqrt" | "floor" | "round" | "fma":
+                name = f"{_INTRINSICS[op]}.{f'v{self.lanes}' * varying}f64"
+                return let(self.intrinsic(real, name, *[(real, x) for x in (a, *rest)]))
             case "pow2":
                 bits = let(f"bitcast {real} {let(f'fadd {real} {a}, {constant(_SHIFTER + 1023)}')} to {integer}")
                 return let(f"bitcast {integer} {let(f'shl {integer} {bits}, {constant(52)}')} to {real}")

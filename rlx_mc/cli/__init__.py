@@ -2,6 +2,8 @@
 
 import gc
 import os
+import sys
+from contextlib import suppress
 
 
 def main() -> None:
@@ -13,5 +15,18 @@ def main() -> None:
 
     try:
         rlxmc(prog_name="rlxmc")
+    except SystemExit as end:
+        _leave_threads_behind(end.code)
+        raise
     finally:
         gc.freeze()
+
+
+def _leave_threads_behind(status: object) -> None:
+    """After Ctrl-C, or a race that the GPU lost, a thread may still be compiling. A usual exit would wait for it."""
+    from rlx_mc.study.background import left_behind
+
+    if left_behind() and isinstance(status, int):
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(status)

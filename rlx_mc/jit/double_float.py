@@ -150,10 +150,12 @@ class _Lowering:
                 return [emit(op, Type.INT, tuple(operands), *self.places(instruction.memory))]
             case "neg", [Pair() as x]:
                 return [emit(op, Type.SINGLE, (x.high,)), emit(op, Type.SINGLE, (x.low,)), x.exponent]
+            case "fma", [a, b, c]:
+                return self._call("add", [Pair(*self._call("mul", [a, b])), c])
             case "select", [condition, Pair() as a, b]:
                 return [emit(op, Type.SINGLE, (condition, *words)) for words in zip(a, b, strict=True)]
         if op == "to_real" or any(isinstance(x, Pair) for x in operands):
-            return self._call(_function(op, len(operands), self._fma), operands)
+            return self._call(op, operands)
         return [emit(op, instruction.type, tuple(operands))]
 
     def _elements(self, memory: Memory, index: Num) -> list[tuple[Memory, Num]]:
@@ -161,7 +163,8 @@ class _Lowering:
         stride = places.count(places[0])
         return [(place, stride * index + k % stride) for k, place in enumerate(places)]
 
-    def _call(self, function: Function, operands: list[Num]) -> list[Num]:
+    def _call(self, op: str, operands: list[Num]) -> list[Num]:
+        function = _function(op, len(operands), self._fma)
         self.functions[function.name] = function
         call = self._tracer.emit("call", Type.INT, tuple(word for x in operands for word in _words(x)))
         call.callee = function

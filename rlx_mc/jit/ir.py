@@ -5,6 +5,7 @@ threads, so a row of a buffer is one vector load on a CPU and one coalesced load
 
 `PURE` defines the arithmetic. The other instructions are:
 
+    fma (a, b, c)            a·b + c, rounded once; nothing else is fused
     tile, lane               the thread's tile, and its place in that tile
     argument                 the scalar parameter in `memory`
     load (index)             an element of `memory`
@@ -19,7 +20,6 @@ A program that `double_float` has lowered holds `SINGLE` wherever there was `REA
 
     call (arguments...)      runs the function `callee`
     result (call, k)         the k-th value that it returned
-    fma (a, b, c)            a·b + c, rounded once
 """
 
 from __future__ import annotations
@@ -85,14 +85,14 @@ class Instruction:
 
     __slots__ = ("block", "body", "callee", "memory", "op", "operands", "type", "varying")
 
-    op: str
-    type: Type
-    operands: tuple[Any, ...]
     varying: bool
-    block: Block
     memory: Memory
     body: Block
     callee: Function
+
+    def __init__(self, op: str, type: Type, operands: tuple[Any, ...], block: Block) -> None:
+        self.op, self.type, self.operands, self.block = op, type, operands, block
+        self.varying = any([x.varying for x in operands if isinstance(x, Instruction)])  # noqa: C419 (a list is faster)
 
 
 class Function(NamedTuple):

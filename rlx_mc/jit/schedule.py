@@ -6,24 +6,36 @@ that. Computing each value when it is first needed builds the matrix as the elim
 
 from collections import Counter
 
-from rlx_mc.jit.ir import BLOCKS, PURE, Block, Instruction
+from rlx_mc.jit.ir import BLOCKS, PURE, Block, Instruction, Program
+
+_ARITHMETIC = {*PURE, "fma"}
 
 # Instructions. A shorter program or block gains more from overlapping its work than it loses to spills.
-LONG, _LONG_BLOCK = 900, 200
+_LONG, _LONG_BLOCK = 900, 200
+
+Orders = dict[Block, list[Instruction]]
 
 
-def schedule(block: Block) -> list[Instruction]:
-    """Reorders `block` and those inside it, in place. Returns what it reads from the blocks around it."""
+def schedule(program: Program) -> Orders:
+    """The blocks that gain from another order. The program stays as it is, for other back ends share it."""
+    orders: Orders = {}
+    if program.size > _LONG:
+        _reorder(program.body, orders)
+    return orders
+
+
+def _reorder(block: Block, orders: Orders) -> list[Instruction]:
+    """Returns what `block` reads from the blocks around it."""
     needs: dict[Instruction, list[Instruction]] = {}
     outer: dict[Instruction, None] = {}
     for instruction in block.body:
         read = [x for x in instruction.operands if isinstance(x, Instruction)]
         if instruction.op in BLOCKS:
-            read += schedule(instruction.body)
+            read += _reorder(instruction.body, orders)
         needs[instruction] = [x for x in dict.fromkeys(read) if x in needs]
         outer.update({x: None for x in read if x not in needs})
     if len(needs) >= _LONG_BLOCK:
-        block.body = _frugal_order(needs)
+        orders[block] = _frugal_order(needs)
     return list(outer)
 
 
@@ -47,12 +59,12 @@ def _frugal_order(needs: dict[Instruction, list[Instruction]]) -> list[Instructi
             for value in (*[x for x in needs[instruction] if uses_left[x] == 1], instruction):
                 for user in users[value]:
                     operands = needs[user]
-                    is_ready = user.op in PURE and user not in done and all(x in done for x in operands)
+                    is_ready = user.op in _ARITHMETIC and user not in done and all(x in done for x in operands)
                     if is_ready and any(uses_left[x] == 1 for x in operands):
                         pending.append(user)
 
     # Anything but arithmetic keeps its order.
-    for root in (instruction for instruction in needs if instruction.op not in PURE):
+    for root in (instruction for instruction in needs if instruction.op not in _ARITHMETIC):
         stack = [root]
         while stack:
             if missing := [x for x in needs[stack[-1]] if x not in done]:

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from rlx_mc.jit.contraction import contract
 from rlx_mc.jit.ir import PURE, Block, Instruction, Memory, Program, Space, Type, assemble
 
 # A Python number, a Value, a Dual or a Complex. Any operation may fold to a plain number, so
@@ -164,7 +165,9 @@ class Tracer:
 
     def program(self) -> Program:
         constants = {memory.name: np.concatenate(tables) for memory, tables in self._pools.values()}
-        return assemble(self.stack[0], self.parameters, constants, self.persistent)
+        program = assemble(self.stack[0], self.parameters, constants, self.persistent)
+        contract(program.body)
+        return program
 
     def parameter(self, space: Space, type: Type, name: str, size: int = 0) -> Memory:
         self.parameters.append(Memory(space, type, size, name))
@@ -182,7 +185,7 @@ class Tracer:
 
     def emit(self, op: str, type: Type, operands: tuple[Num, ...], memory: Memory | None = None) -> Value:
         """Appends an instruction that must stay where it is."""
-        value = _instruction(op, type, tuple(map(self.recall, operands)), self.stack[-1])
+        value = Value(op, type, tuple(map(self.recall, operands)), self.stack[-1])
         if memory:
             value.memory = memory
             value.varying |= memory.space not in (Space.TABLE, Space.SCALAR, Space.COUNTER)
@@ -200,7 +203,7 @@ class Tracer:
             if home is None and block.repeats and block.depth > depth:
                 home = block.parent
         home = home or self.stack[-1]
-        value = home.known[key] = _instruction(op, type, operands, home)
+        value = home.known[key] = Value(op, type, operands, home)
         home.body.append(value)
         return value
 
@@ -208,7 +211,7 @@ class Tracer:
         """A value that is there from the start of the program."""
         top = self.stack[0]
         if (op, memory) not in top.known:
-            value = top.known[op, memory] = _instruction(op, type, (), top)
+            value = top.known[op, memory] = Value(op, type, (), top)
             value.varying = op == "lane"
             if memory:
                 value.memory = memory
@@ -264,9 +267,9 @@ class Tracer:
             stored = x
             if x.type is not memory.type:
                 op, operands = ("select", (x, 1.0, 0.0)) if x.type is Type.BOOL else ("to_real", (x,))
-                stored = _instruction(op, Type.REAL, operands, x.block)
+                stored = Value(op, Type.REAL, operands, x.block)
                 x.block.body.append(stored)
-            store = _instruction("store", Type.REAL, (index, stored), x.block)
+            store = Value("store", Type.REAL, (index, stored), x.block)
             store.memory = memory
             x.block.body.append(store)
         memory = self._spilled[x]
@@ -281,10 +284,3 @@ def span(start: Num, stop: Num, unroll: bool | None = None) -> Iterator[Num]:
         return
     with tracer.block("count", (start, stop)):
         yield tracer.emit("index", Type.INT, ())
-
-
-def _instruction(op: str, type: Type, operands: tuple[Num, ...], block: Block) -> Value:
-    value = Value()
-    value.op, value.type, value.operands, value.block = op, type, operands, block
-    value.varying = any([x.varying for x in operands if isinstance(x, Value)])  # noqa: C419 (a list is faster)
-    return value

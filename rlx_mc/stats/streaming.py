@@ -22,7 +22,6 @@ OCTAVES = 16  # on each side; the last bin also takes all that lies beyond
 RESOLUTION = 128
 _MOST_BINS = 2**22  # of all rows together; many rows get a lower resolution
 _FIELDS = 7
-_BUSY_TILES = 2**13  # enough to fill a GPU
 
 
 class Binning(NamedTuple):
@@ -78,17 +77,17 @@ class Moments(NamedTuple):
 
 @cache
 def _kernel(backend: Backend, resolution: int) -> Kernel:
-    """A tile of this kernel sums one share of one row. It is the same for every circuit."""
+    """A tile of this kernel sums one grain of one row. It is the same for every circuit."""
     half = OCTAVES * resolution
     with Tracer() as tracer:
         results, partial, counts = Buffer("results"), Buffer("partial"), Histogram("counts", 2 * half + 1)
-        rows, shares, pitch, binning = argument("rows"), argument("shares"), argument("pitch"), Table(name="binning")
-        row = tile() // shares
-        share, count = tile() - row * shares, argument("count")
+        rows, grains, pitch, binning = argument("rows"), argument("grains"), argument("pitch"), Table(name="binning")
+        row = tile() // grains
+        grain, length = tile() - row * grains, argument("length")
         centre, steepness = binning[2 * row], binning[2 * row + 1]
         sums = number, total, squares = Cell(0.0), Cell(0.0), Cell(0.0)
         extremes = low, low_tile, high, high_tile = Cell(math.inf), Cell(0), Cell(-math.inf), Cell(0)
-        for k in span(share * count // shares, (share + 1) * count // shares):
+        for k in span(grain * length, f.minimum((grain + 1) * length, argument("count"))):
             x = results[k * pitch + row]
             is_there = f.is_finite(x)
             deviation = f.where(is_there, x - centre, 0.0)
@@ -105,42 +104,49 @@ def _kernel(backend: Backend, resolution: int) -> Kernel:
             position = f.where(deviation < 0, (half - 1 + first) - distance, distance + (half - first))
             counts.tally(row, f.where(is_there, position, 2 * half))
         for field, cell in enumerate((*sums, *extremes)):
-            partial[(field * rows + row) * shares + share] = (
+            partial[(field * rows + row) * grains + grain] = (
                 cell.value * TILE + lane() if cell in (low_tile, high_tile) else cell.value
             )
     return backend.compile(tracer.program(), Effort.WIDE)
 
 
 class Summariser:
-    """One worker's share of the work. Whole counts add in any order, so it keeps its own histograms to the end."""
+    """One worker's share of the work. Whole counts add in any order, so it keeps its own histograms to the end.
 
-    def __init__(self, backend: Backend, binning: Binning) -> None:
-        self._backend, self._rows = backend, len(binning.centre)
+    Reals do not. Each lane sums its draws of one `grain`, and those sums are added in pairs, then the pairs in pairs.
+    So 2**k grains give the same bits in one call as in many, if the moments of those are merged in pairs too.
+    """
+
+    def __init__(self, backend: Backend, binning: Binning, grain: int) -> None:
+        self._backend, self._rows, self._grain = backend, len(binning.centre), grain
         self._kernel = _kernel(backend, binning.resolution)
         self._binning = backend.xp.asarray(np.column_stack([binning.centre, 1 / binning.scale]))
-        self._shares = backend.team * (-(-_BUSY_TILES // (backend.team * self._rows)) if backend.is_gpu else 1)
-        self._partial = backend.empty(_FIELDS, self._rows, self._shares * TILE)
-        self._scratch = self._kernel.scratch(self._rows * self._shares * TILE)
+        self._scratch = self._kernel.scratch(TILE)  # it uses none
         self.counts = backend.xp.zeros((self._rows, binning.bins), np.int64)
 
     def add(self, results: DeviceArray, first: int, draws: int) -> Moments:
         """Takes in [tiles, rows or more, TILE], whose draws are numbered from `first`."""
-        xp, partial = self._backend.xp, self._partial
+        xp, grains = self._backend.xp, max(1 << ((draws - 1) // self._grain).bit_length(), self._backend.team)
+        partial = self._backend.empty(_FIELDS, self._rows, grains * TILE)
         if draws % TILE:
             results[draws // TILE, :, draws % TILE :] = np.nan
         self._kernel(
-            self._rows * self._shares * TILE,
+            self._rows * grains * TILE,
             self._scratch,
             results=results,
             partial=partial,
             counts=self.counts,
             binning=self._binning,
             rows=self._rows,
-            shares=self._shares,
+            grains=grains,
+            length=tiles(self._grain),
             pitch=results.shape[1],
             count=tiles(draws),
         )
-        fields = [*partial[:3].sum(axis=-1)]
+        sums = partial[:3].reshape(-1)
+        while len(sums) > 3 * self._rows:
+            sums = sums[::2] + sums[1::2]
+        fields = [*sums.reshape(3, -1)]
         for values, at, extreme in (partial[3], partial[4], xp.min), (partial[5], partial[6], xp.max):
             best = extreme(values, axis=-1)
             fields += [best, xp.where(values == best[:, None], at, np.inf).min(axis=-1) + first]

@@ -1,18 +1,22 @@
 """Python sees Ctrl-C only on the main thread, and never inside a kernel or LLVM. So the main thread only waits."""
 
+import atexit
 import ctypes
 import sys
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
 from threading import Thread, current_thread
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
 _POLL_S = 0.1  # not every system lets a signal end a wait
 _UNWINDING_S = 0.2
+_EXIT_S = 60.0
+
+_at_work = set[Thread]()
 
 
 def next_of(queue: SimpleQueue[T]) -> T:
@@ -22,44 +26,75 @@ def next_of(queue: SimpleQueue[T]) -> T:
             return queue.get(timeout=_POLL_S)
 
 
-def interruptibly(work: Callable[[], T], threads: int = 1, stop: Callable[[], None] = lambda: None) -> T:
-    """Calls `work` on each of so many threads, and returns what the last one gives.
+class Crew(Generic[T]):
+    """A thread for each job."""
 
-    On Ctrl-C or any error it calls `stop`, then interrupts the threads. One that is inside a kernel is left behind,
-    and ends when that returns.
-    """
-    if threads == 1 and sys.getprofile():  # a profiler sees only its own thread
-        return work()
-    outcomes: SimpleQueue[tuple[T] | BaseException] = SimpleQueue()
-    finished = set[Thread]()
+    def __init__(self, jobs: Sequence[Callable[[], T]]) -> None:
+        self._outcomes: SimpleQueue[tuple[T] | BaseException] = SimpleQueue()
+        self._threads = [Thread(target=self._serve, args=[job], name="rlxmc", daemon=True) for job in jobs]
 
-    def serve() -> None:
+    def _serve(self, job: Callable[[], T]) -> None:
         outcome: tuple[T] | BaseException
         try:
-            outcome = (work(),)
+            _at_work.add(current_thread())
+            outcome = (job(),)
         except BaseException as error:
             outcome = error
-        finished.add(current_thread())
-        outcomes.put(outcome)
+        _at_work.discard(current_thread())
+        self._outcomes.put(outcome)
 
-    crew = [Thread(target=serve, name="rlxmc", daemon=True) for _ in range(threads)]
-    try:
-        for thread in crew:
-            thread.start()
-        for _ in crew:
-            if isinstance(outcome := next_of(outcomes), BaseException):
-                raise outcome
-            (value,) = outcome
-    except BaseException:
-        stop()
-        _interrupt([thread for thread in crew if thread.is_alive() and thread not in finished])
-        raise
-    return value
+    @contextmanager
+    def working(self, stop: Callable[[], None]) -> Iterator[None]:
+        """On Ctrl-C or any error it calls `stop`, then interrupts the threads.
+
+        One that is inside a kernel or a compiler is left behind, and ends when that returns.
+        """
+        try:
+            for thread in self._threads:
+                thread.start()
+            yield
+        except BaseException:
+            stop()
+            busy = left_behind().intersection(self._threads)
+            for thread in busy:
+                identity = ctypes.c_ulong(thread.ident or 0)
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(identity, ctypes.py_object(SystemExit))
+            _join(busy, _UNWINDING_S)
+            raise
+
+    def ended(self, seconds: float) -> tuple[T, ...]:
+        """What the next job to end gives or raises; nothing, if none ends in time."""
+        try:
+            outcome = self._outcomes.get(timeout=seconds)
+        except Empty:
+            return ()
+        if isinstance(outcome, BaseException):
+            raise outcome
+        return outcome
 
 
-def _interrupt(threads: list[Thread]) -> None:
-    for thread in threads:
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit))
-    deadline = time.monotonic() + _UNWINDING_S
+def interruptibly(work: Callable[[], T], threads: int = 1, stop: Callable[[], None] = lambda: None) -> T:
+    """Calls `work` on each of so many threads, and returns what the last one gives."""
+    if threads == 1 and sys.getprofile():  # a profiler sees only its own thread
+        return work()
+    crew, values = Crew([work] * threads), list[T]()
+    with crew.working(stop):
+        while len(values) < threads:
+            values += crew.ended(_POLL_S)
+    return values[-1]
+
+
+def left_behind() -> set[Thread]:
+    return {thread for thread in _at_work.copy() if thread.is_alive()}
+
+
+def _join(threads: set[Thread], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
     for thread in threads:
         thread.join(max(deadline - time.monotonic(), 0))
+
+
+@atexit.register
+def _wait_for_compilers() -> None:
+    """The process's exit takes LLVM and NVRTC apart, which crashes it if a thread is inside one of them."""
+    _join(left_behind(), _EXIT_S)

@@ -11,6 +11,7 @@ from rlx_mc.errors import InputError
 from rlx_mc.study.engine import Engine, columns
 from rlx_mc.study.nominal import Nominal
 from rlx_mc.study.specs import Spec, result_name
+from rlx_mc.study.trial import Trial
 from rlx_mc.variation.sampler import Sampler
 
 MOST_LISTED = 100
@@ -75,10 +76,17 @@ class Chunks:
     """Solves any chunk of a run, on any thread. Chunks start at multiples of `size`."""
 
     def __init__(
-        self, engine: Engine, corners: Sequence[Nominal], specs: Sequence[Spec], seed: int, draws: int, size: int
+        self,
+        engine: Engine,
+        corners: Sequence[Nominal],
+        specs: Sequence[Spec],
+        seed: int,
+        draws: int,
+        size: int,
+        trial: Trial | None = None,
     ) -> None:
         self.engine, self.corners, self.specs = engine, corners, specs
-        self.seed, self.draws, self.size = seed, draws, size
+        self.seed, self.draws, self.size, self.trial = seed, draws, size, trial
         self._sampler = Sampler(engine.variables, engine.backend, draws)
         self._local = threading.local()
 
@@ -91,15 +99,14 @@ class Chunks:
         self._sampler.fill(local.variates, local.sampling, self.seed, first, draws)
         return local, draws
 
-    def solve(self, first: int, most_retried: float = np.inf) -> Chunk | None:
-        """Gives up, with None, rather than retry more than `most_retried` draws at one corner."""
+    def solve(self, first: int) -> Chunk:
         local, draws = self._sampled(first)
         at_corners = local.spare.pop() if local.spare else [self.engine.results(self.size) for _ in self.corners]
         retried, unsolved = set(), set()
-        for corner, results in zip(self.corners, at_corners, strict=True):
+        for number, (corner, results) in enumerate(zip(self.corners, at_corners, strict=True)):
             failed = self.engine.attempt(corner, draws, local.variates, results, local.scratch)
-            if len(failed) > most_retried:
-                return None
+            if len(failed) and self.trial:
+                self.trial.note(number, failed + first)
             if len(failed) and self.engine.is_retried:
                 retried.update(failed.tolist())
                 failed = self.engine.retry(corner, failed, local.variates, results)

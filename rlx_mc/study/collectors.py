@@ -69,22 +69,24 @@ class Samples(Collector):
 class Histograms(Collector):
     """Its contents are counts: [corners, rows, bins]."""
 
-    def __init__(self, binnings: Sequence[Binning], backend: Backend, draws: range) -> None:
-        self._binnings, self._backend = binnings, backend
+    def __init__(self, binnings: Sequence[Binning], grain: int, backend: Backend, draws: range) -> None:
+        self._binnings, self._grain, self._backend = binnings, grain, backend
         self._every: list[list[Summariser]] = []
         self._idle = [self._summarisers()]  # made here, to compile their kernel once
 
     @staticmethod
-    def fitted(backend: Backend, first: Chunk) -> Collecting:
+    def fitted(backend: Backend, first: Chunk, grain: int) -> Collecting:
         from rlx_mc.stats.streaming import Binning
 
-        pilots = [backend.to_host(columns(results, min(first.draws, _PILOT)))[:-1] for results in first.results]
-        return partial(Histograms, [Binning.fitted(pilot, len(pilot) * len(pilots)) for pilot in pilots])
+        draws = min(first.draws, grain, _PILOT)
+        pilots = [backend.to_host(columns(results, draws))[:-1] for results in first.results]
+        return partial(Histograms, [Binning.fitted(pilot, len(pilot) * len(pilots)) for pilot in pilots], grain)
 
     def _summarisers(self) -> list[Summariser]:
         from rlx_mc.stats.streaming import Summariser
 
-        self._every.append(made := [Summariser(self._backend.host, binning) for binning in self._binnings])
+        made = [Summariser(self._backend.host, binning, self._grain) for binning in self._binnings]
+        self._every.append(made)
         return made
 
     def add(self, chunk: Chunk) -> list[Moments]:

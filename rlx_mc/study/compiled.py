@@ -5,11 +5,14 @@ from functools import cached_property
 
 from rlx_mc import backends
 from rlx_mc.backends import Backend
+from rlx_mc.jit import Program
 from rlx_mc.linalg.plan import Plan
-from rlx_mc.study.engine import Engine
-from rlx_mc.study.model import Model
+from rlx_mc.study.engine import Draws, Engine
+from rlx_mc.study.fused import fused_program
+from rlx_mc.study.model import TRACING, Model
 from rlx_mc.study.nominal import Nominal, plan_pivots
 from rlx_mc.study.pivoting import PivotingSolver, Trail
+from rlx_mc.study.trial import FEW_FAILURES, Trial
 from rlx_mc.variation.sampler import Sampler
 
 _STUDIED_FAILURES = 3
@@ -22,41 +25,58 @@ class Compiled:
         self.model = model
         self.nominal_solver = PivotingSolver(model, backends.get("cpu"), is_nominal=True)
         self.first: Sequence[Nominal] = ()
+        self.raced_s = 0.0  # what its runs under `auto` have taken so far
         self._engines: dict[object, Engine] = {}
+        self._programs: dict[object, Program] = {}
 
     @cached_property
     def plans(self) -> list[Plan]:
         return plan_pivots(self.model.network, self.nominal_solver.phases, [corner.trails for corner in self.first])
 
     def engine(self, backend: Backend, solver: str, unroll: bool) -> Engine:
-        if (key := (backend.name, solver, unroll)) not in self._engines:
-            self._engines[key] = Engine(self.model, backend, self.plans if solver == "sparse" else None, unroll)
+        return self._engine(backend, self.plans if solver == "sparse" else None, unroll)
+
+    def program(self, plans: Sequence[Plan], unroll: bool, persists: bool = False) -> Program:
+        """The sparse solver's, which all back ends share."""
+        with TRACING:
+            if (key := _key(plans, unroll, persists)) not in self._programs:
+                self._programs[key] = fused_program(self.model, plans, unroll, persists)
+        return self._programs[key]
+
+    def _engine(self, backend: Backend, plans: Sequence[Plan] | None, unroll: bool, persists: bool = False) -> Engine:
+        if (key := (backend.name, plans is None or _key(plans, unroll, persists))) not in self._engines:
+            program = None if plans is None else self.program(plans, unroll, persists)
+            self._engines[key] = Engine(self.model, backend, program)
         return self._engines[key]
 
-    def improved(self, engine: Engine, corners: Sequence[Nominal], seed: int, draws: int, unroll: bool) -> Engine:
-        """Retries are slow. So if many of the first `draws` need one, this tries a kernel that suits such draws too.
+    def improved(self, engine: Engine, corners: Sequence[Nominal], seed: int, trial: Trial, unroll: bool) -> Engine:
+        """After a failed trial: a kernel that suits such draws too, if that does better on them.
 
-        That has pivots which are also ordered on a few of them, and every method of convergence.
+        It has pivots which are also ordered on a few of them, and every method of convergence.
         """
-        sampler = Sampler(engine.variables, engine.backend, draws)
-        variates, results = sampler.buffer(draws), engine.results(draws)
-        sampler.fill(variates, sampler.scratch(draws), seed, 0, draws)
+        sampler = Sampler(engine.variables, engine.backend, trial.draws)
+        variates, results = sampler.buffer(trial.draws), [engine.results(trial.draws) for _ in corners]
+        sampler.fill(variates, sampler.scratch(trial.draws), seed, 0, trial.draws)
 
-        def failures(engine: Engine) -> list[int]:
-            return [len(engine.attempt(corner, draws, variates, results, engine.scratch(draws))) for corner in corners]
+        def failures(engine: Engine) -> list[Draws]:
+            scratch, pairs = engine.scratch(tried), zip(corners, results, strict=True)
+            return [engine.attempt(corner, tried, variates, own, scratch) for corner, own in pairs]
 
-        counts = failures(engine)
-        worst = corners[counts.index(max(counts))]
-        failed = engine.attempt(worst, draws, variates, results, engine.scratch(draws))
+        tried = min(trial.grain, trial.draws)
+        while max(map(len, before := failures(engine))) <= FEW_FAILURES and tried < trial.draws:
+            tried = min(4 * tried, trial.draws)
+        worst = max(range(len(corners)), key=lambda corner: len(before[corner]))
         runs = [corner.trails for corner in self.first]
-        for draw in failed[:_STUDIED_FAILURES, None]:
+        for draw in before[worst][:_STUDIED_FAILURES, None]:
             trails = [Trail() for _ in self.nominal_solver.phases]
-            if not len(engine.retry(worst, draw, variates, results, trails)):
+            if not len(engine.retry(corners[worst], draw, variates, results[worst], trails)):
                 runs.append(trails)
         if len(runs) == len(self.first):
             return engine
         plans = plan_pivots(self.model.network, self.nominal_solver.phases, runs, on_the_way=True)
-        key = engine.backend.name, unroll, *[(*plan.pivot_rows, *plan.pivot_columns) for plan in plans]
-        if key not in self._engines:
-            self._engines[key] = Engine(self.model, engine.backend, plans, unroll, persists=True)
-        return self._engines[key] if sum(failures(self._engines[key])) < sum(counts) else engine
+        other = self._engine(engine.backend, plans, unroll, persists=True)
+        return other if sum(map(len, failures(other))) < sum(map(len, before)) else engine
+
+
+def _key(plans: Sequence[Plan], *how: bool) -> object:
+    return *how, *[(plan.pivot_rows.tobytes(), plan.pivot_columns.tobytes()) for plan in plans]

@@ -1,6 +1,5 @@
 """A model's kernels on one back end. They solve draws at a corner, and retry those that the fast path doubts."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -8,9 +7,7 @@ from numpy.typing import NDArray
 
 from rlx_mc import backends
 from rlx_mc.backends import Backend, DeviceArray, tiles
-from rlx_mc.jit import TILE
-from rlx_mc.linalg.plan import Plan
-from rlx_mc.study.fused import fused_program
+from rlx_mc.jit import TILE, Program
 from rlx_mc.study.model import ENDLESS, Model
 from rlx_mc.study.nominal import Nominal
 from rlx_mc.study.pivoting import PivotingSolver, Trail
@@ -21,26 +18,20 @@ _RETRY_BYTES = 2**26
 
 
 class Engine:
-    """Without `plans` it is the dense solver. One that `persists` tries every method of convergence in its kernel.
+    """`program` is the sparse solver's; without one this is the dense solver. Arrays are [tiles, rows, TILE]."""
 
-    Arrays are [tiles, rows, TILE], on the back end.
-    """
-
-    def __init__(
-        self, model: Model, backend: Backend, plans: Sequence[Plan] | None, unroll: bool, persists: bool = False
-    ) -> None:
-        self.model, self.backend, self.solver = model, backend, "dense" if plans is None else "sparse"
+    def __init__(self, model: Model, backend: Backend, program: Program | None) -> None:
+        self.model, self.backend, self.solver = model, backend, "dense" if program is None else "sparse"
         self.outputs, self.variables = model.outputs, list(model.circuit.variables.values())
-        self._recipe = plans, unroll, persists
-        if plans is None:
+        self._program = program
+        if program is None:
             self._dense = PivotingSolver(model, backend)
         else:
-            program = fused_program(model, plans, unroll, persists)
             self._fused, self._scratch_bytes = backend.compile(program), 8 * program.scratch
 
     def on(self, backend: Backend, retrying: Backend) -> "Engine":
         """The same kernels for other back ends. They are all traced here, so that it never reads `model` again."""
-        other = Engine(self.model, backend, *self._recipe)
+        other = Engine(self.model, backend, self._program)
         other._retrier = PivotingSolver(self.model, retrying)
         return other
 

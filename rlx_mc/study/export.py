@@ -7,7 +7,6 @@ from rlx_mc.backends import cuda_source, llvm, metal_source
 from rlx_mc.backends.cpu import Target
 from rlx_mc.errors import InputError
 from rlx_mc.jit import double_float
-from rlx_mc.study.fused import fused_program
 from rlx_mc.study.sizing import Sizing
 from rlx_mc.study.study import DEFAULT_DRAWS, File, Study
 
@@ -24,7 +23,7 @@ def export(source: Study | File, target: str) -> str | bytes:
         return _binary(_read(Path(source)), target, str(source))
     study = source if isinstance(source, Study) else Study(source)
     unroll = Sizing(study.compiled, len(study.corners), DEFAULT_DRAWS).unrolls()
-    program = fused_program(study.model, study.compiled.plans, unroll)
+    program = study.compiled.program(study.compiled.plans, unroll)
     match target:
         case "llvm":
             return llvm.source(program, Target().lanes)

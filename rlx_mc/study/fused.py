@@ -61,6 +61,7 @@ def unrolled_size(model: Model, phases: Sequence[Phase], plans: Sequence[Plan]) 
 
 
 def fused_program(model: Model, plans: Sequence[Plan], unroll: bool, persists: bool = False) -> Program:
+    """One that `persists` tries every method of convergence."""
     with Tracer(unroll=unroll) as tracer:
         model.trace(_FusedDriver(plans, persists))
     return tracer.program()

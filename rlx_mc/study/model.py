@@ -1,6 +1,7 @@
 """What one draw computes: a circuit, its analyses and their results, traced for any driver."""
 
 import math
+import threading
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -17,6 +18,7 @@ from rlx_mc.jit import functions as f
 from rlx_mc.netlist.terms import Knob
 
 ENDLESS = 2.0  # in the last row of the results, for a draw that no retry can help
+TRACING = threading.RLock()  # a model's analyses keep state while they are traced
 
 
 def pin_level(unknown: int) -> float:
@@ -66,9 +68,9 @@ class Model:
         equations = Equations(self.network, self.inputs(is_nominal), level)
         conditions = Conditions(gmin=float(self.circuit.deck.scope.globals.options.get("gmin", Conditions().gmin)))
         most, guesses = argument("most_solves") if is_nominal else None, self.schedule.guesses
-        self.schedule.trace(
-            Draw(equations, conditions, driver, results, failed, is_endless, start, keep, {}, most, guesses)
-        )
+        draw = Draw(equations, conditions, driver, results, failed, is_endless, start, keep, {}, most, guesses)
+        with TRACING:
+            self.schedule.trace(draw)
         results[rows] = f.where(is_endless.value, ENDLESS, f.to_real(failed.value))
         with when(failed.value):
             for row in span(0, rows, unroll=False):

@@ -39,13 +39,15 @@ class MonteCarlo:
     """
 
     def __init__(
-        self, chunks: Chunks, first: Chunk, progress: Progress | None = None, rows: Sequence[int] | None = None
+        self, chunks: Chunks, grain: int, progress: Progress | None = None, rows: Sequence[int] | None = None
     ) -> None:
+        """Solves the first chunk, which decides the bins of all the others."""
         self._chunks, self._progress, self._backend = chunks, progress, chunks.engine.backend
+        first = chunks.solve(0)
         corners, every_row = len(chunks.corners), range(chunks.engine.outputs.rows)
         self._collecting: Collecting = partial(Samples, corners, every_row if rows is None else rows)
         if rows is None and chunks.draws * corners * len(every_row) > SAMPLE_BUDGET:
-            self._collecting = Histograms.fitted(self._backend, first)
+            self._collecting = Histograms.fitted(self._backend, first, grain)
         self.collector = self._collecting(self._backend, range(chunks.draws))
         self._merged, self._backends, self._count = Pairwise(), {self._backend.name}, -(-chunks.draws // chunks.size)
         self._merged.add(self._collected(first))
@@ -58,12 +60,18 @@ class MonteCarlo:
         self._collecting_threads, self._is_stopped = 0, False
 
     def run(self, threads: int, workers: Workers | None = None) -> None:
-        """What the workers leave undone is solved here."""
-        if workers and self._taken < self._count:
-            interruptibly(partial(self._gather, workers), stop=self._stop)
-        if left := self._count - self._taken:
+        """The trial is solved here, and so is what the workers leave undone."""
+        self._report()
+        if workers:
+            self._solve_here(-(-self._chunks.trial.draws // self._chunks.size) if self._chunks.trial else 0, threads)
+            if self._taken < self._count:
+                interruptibly(partial(self._gather, workers), stop=self.stop)
+        self._solve_here(self._count, threads)
+
+    def _solve_here(self, until: int, threads: int) -> None:
+        if (left := until - self._taken) > 0 and not self._is_stopped:
             threads = 1 if self._backend.is_gpu else min(threads, left)
-            interruptibly(partial(self._work, _AHEAD * threads), threads, self._stop)
+            interruptibly(partial(self._work, until, _AHEAD * threads), threads, self.stop)
 
     def outcome(self) -> Outcome:
         verdicts, moments = self._merged.total()
@@ -75,7 +83,8 @@ class MonteCarlo:
         chunk.recycle()
         return total
 
-    def _stop(self) -> None:
+    def stop(self) -> None:
+        """From any thread. `outcome` then stays as it is."""
         with self._changed:
             self._is_stopped = True
             self._changed.notify_all()
@@ -85,16 +94,15 @@ class MonteCarlo:
         if self._progress and not self._is_stopped:
             self._progress(self._merged.draws, self._chunks.draws)
 
-    def _work(self, most_ahead: int) -> None:
-        while (number := self._take(most_ahead)) is not None:
+    def _work(self, until: int, most_ahead: int) -> None:
+        while (number := self._take(until, most_ahead)) is not None:
             chunk = self._chunks.solve(number * self._chunks.size)
-            assert chunk
             if admitted := self._admit(number, chunk):
                 self._collect(admitted)
 
-    def _take(self, most_ahead: int) -> int | None:
+    def _take(self, until: int, most_ahead: int) -> int | None:
         with self._changed:
-            while not self._is_stopped and self._taken < self._count:
+            while not self._is_stopped and self._taken < until:
                 if self._taken - self._merged.chunks < most_ahead:
                     self._taken += 1
                     return self._taken - 1
@@ -126,7 +134,7 @@ class MonteCarlo:
                     self._report()
 
     def _gather(self, workers: Workers) -> None:
-        with closing(workers.answers(self._chunks, self._collecting)) as answers:
+        with closing(workers.answers(self._chunks, self._taken, self._collecting)) as answers:
             for count, answer in answers:
                 contents = answer.contents()
                 with self._changed:

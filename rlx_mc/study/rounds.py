@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from rlx_mc.errors import InputWarning
-from rlx_mc.study.background import interruptibly
-from rlx_mc.study.montecarlo import Outcome, Progress
+from rlx_mc.study.montecarlo import Progress
+from rlx_mc.study.race import Race
 from rlx_mc.study.result import Result
 from rlx_mc.study.run import Run
 from rlx_mc.study.setup import Setup
@@ -33,6 +33,7 @@ class Rounds:
         self._setup, self._run, self._specs, self._progress, self._about = setup, run, specs, progress, about
         self._began, self._compile_s = time.perf_counter() - setting_up_s, setting_up_s
         self._latest: Result | None = None
+        self._race: Race | None = None
 
     def until(self, most: int, precision: float | None) -> Result:
         result = self._round(min(most, _FIRST_DRAWS) if precision else most)
@@ -48,18 +49,21 @@ class Rounds:
 
     def partial(self) -> Result | None:
         """After an interrupt: the round that was under way, or the one before if that had more draws."""
-        outcome, latest = self._run.outcome, self._latest
-        if outcome and (latest is None or outcome.verdicts.draws > latest.draws):
-            latest = self._result(outcome)
-        return None if latest is None else replace(latest, partial=True)
+        for run in self._race.runners if self._race else ():
+            outcome = run.conclude()
+            if outcome and (self._latest is None or outcome.verdicts.draws > self._latest.draws):
+                self._latest = self._result(run)
+        return None if self._latest is None else replace(self._latest, partial=True)
 
     def _round(self, draws: int) -> Result:
-        began = time.perf_counter()
-        interruptibly(lambda: self._run.prepare(draws))
-        self._compile_s += time.perf_counter() - began
-        self._latest = self._result(self._run.monte_carlo(self._specs, draws, self._progress))
+        self._race, self._round_began = Race(self._run, self._specs, draws, self._progress), time.perf_counter()
+        winner = self._race.run()
+        self._latest = self._result(winner)
+        self._compile_s = self._latest.compile_s
         return self._latest
 
-    def _result(self, outcome: Outcome) -> Result:
-        more = {"partial": False, "warnings": list(self._setup.notes), "compile_s": self._compile_s, **self._about}
-        return result_of(self._setup, self._run, self._specs, outcome, self._began + self._compile_s, **more)
+    def _result(self, run: Run) -> Result:
+        outcome, compile_s = run.conclude(), self._compile_s + run.prepared_at - self._round_began
+        assert outcome
+        more = {"partial": False, "warnings": list(self._setup.notes), "compile_s": compile_s, **self._about}
+        return result_of(self._setup, run, self._specs, outcome, self._began + compile_s, **more)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
@@ -20,6 +21,7 @@ from rlx_mc.study.montecarlo import MonteCarlo, Outcome, Progress
 from rlx_mc.study.nominal import Nominal
 from rlx_mc.study.sizing import Sizing
 from rlx_mc.study.specs import Spec
+from rlx_mc.study.trial import Trial, TrialFailedError
 from rlx_mc.variation.sampler import BLOCK, Sampler, blocks
 
 if TYPE_CHECKING:
@@ -29,8 +31,6 @@ if TYPE_CHECKING:
     from rlx_mc.study.part_values import PartValues
     from rlx_mc.study.workers import Workers
 
-_MANY_RETRIES = 0.001
-_FEW_RETRIES = 8
 _EXPLAINED_DRAWS = 2048, 4096  # or a quarter of the run, between these: they may have to be solved again
 
 
@@ -47,79 +47,91 @@ class Run:
     ) -> None:
         self.compiled, self.model, self.corners, self.seed = compiled, compiled.model, corners, seed
         self.variables = list(self.model.circuit.variables.values())
-        self._backend, self._solver, self._threads = backend, solver, threads
-        self._executor, self._most_a_chunk = executor, sys.maxsize
-        self.outcome: Outcome | None = None
+        self.backend, self.solver, self.threads, self.executor = backend, solver, threads, executor
+        self._most_a_chunk, self.is_stopped = sys.maxsize, False
+        self._under_way: MonteCarlo | None = None
+        self._outcome: Outcome | None = None
+
+    def on(self, backend: str) -> Run:
+        return Run(self.compiled, self.corners, self.seed, backend, self.solver, self.threads, self.executor)
 
     def prepare(self, draws: int) -> Engine:
-        """Chooses and compiles the kernels for so many draws."""
-        self._sizing = sizing = Sizing(self.compiled, len(self.corners), draws)
-        if self._backend != "auto":
-            backend = backends.get(self._backend)
-        else:  # a GPU's chunks would be far too long for the workers that have none
-            backend = backends.get("cpu") if self._executor else sizing.backend(self._threads)
-        self.engine = self.compiled.engine(backend, self._solver, sizing.unrolls())
+        """Compiles the kernels for so many draws. Here `auto` is the CPU; a GPU joins in a race, or as a worker."""
+        self._sizing = Sizing(self.compiled, len(self.corners), draws)
+        backend = backends.get(self.backend.replace("auto", "cpu"))
+        self.engine = self.compiled.engine(backend, self.solver, self._sizing.unrolls())
         self._chunks((), draws)
+        self.prepared_at = time.perf_counter()
         return self.engine
 
-    def _chunks(self, specs: Sequence[Spec], draws: int) -> Chunks:
-        size = min(self._sizing.chunk(self.engine), blocks(min(draws, self._most_a_chunk)) * BLOCK)
-        return Chunks(self.engine, self.corners, specs, self.seed, draws, size)
+    @property
+    def chunk(self) -> int:
+        return min(self._sizing.chunk(self.engine), self._most_a_chunk)
 
-    def monte_carlo(self, specs: Sequence[Spec], draws: int, progress: Progress | None) -> Outcome:
-        """After Ctrl-C, `outcome` has the draws that finished, if any did."""
-        self.outcome = None
-        under_way = interruptibly(lambda: self._begin_within_memory(specs, draws, progress))
+    @property
+    def _grain(self) -> int:
+        return min(self._sizing.grain(self.engine), self._most_a_chunk)
+
+    def _chunks(self, specs: Sequence[Spec], draws: int, trial: Trial | None = None) -> Chunks:
+        return Chunks(self.engine, self.corners, specs, self.seed, draws, min(self.chunk, blocks(draws) * BLOCK), trial)
+
+    def monte_carlo(self, specs: Sequence[Spec], draws: int, progress: Progress | None) -> None:
+        """Once for each `Run`. After it, or after Ctrl-C in it, `conclude` says what it found."""
+        interruptibly(lambda: self.prepare(draws))
+        trial = Trial(len(self.corners), self._grain, draws)
         try:
-            with self._workers() as workers:
-                under_way.run(self._threads, workers)
-        except KeyboardInterrupt:
-            self.outcome = under_way.outcome()
-            raise
-        self.outcome = under_way.outcome()
-        return self.outcome
+            self._solve_all(specs, draws, progress, trial if self.solver == "sparse" else None)
+        except TrialFailedError:
+            self._under_way, how = None, (self.corners, self.seed, trial, self._sizing.unrolls())
+            self.engine = interruptibly(lambda: self.compiled.improved(self.engine, *how))
+            self._solve_all(specs, draws, progress, None)
 
-    def _begin_within_memory(self, specs: Sequence[Spec], draws: int, progress: Progress | None) -> MonteCarlo:
+    def stop(self) -> None:
+        """From any thread."""
+        self.is_stopped = True
+        if under_way := self._under_way:
+            under_way.stop()
+
+    def conclude(self) -> Outcome | None:
+        """That of the draws that have finished, if any have."""
+        self.stop()
+        if under_way := self._under_way:
+            self._outcome, self._under_way = under_way.outcome(), None
+        return self._outcome
+
+    def _solve_all(self, specs: Sequence[Spec], draws: int, progress: Progress | None, trial: Trial | None) -> None:
+        if not self.is_stopped:
+            self._under_way = under_way = interruptibly(lambda: self._begin(specs, draws, progress, trial))
+        if not self.is_stopped:
+            with self._workers() as workers:
+                under_way.run(self.threads, workers)
+
+    def _begin(self, specs: Sequence[Spec], draws: int, progress: Progress | None, trial: Trial | None) -> MonteCarlo:
         """A GPU may be small or shared. The size of a chunk changes no draw."""
         while True:
             try:
-                return self._begin(specs, draws, progress)
+                return MonteCarlo(self._chunks(specs, draws, trial), self._grain, progress)
             except MemoryError:
-                tried = min(self._sizing.chunk(self.engine), draws, self._most_a_chunk)
-                if tried <= BLOCK:
+                if self.chunk == BLOCK:
                     raise
-                self._most_a_chunk = tried // 4
-
-    def _begin(self, specs: Sequence[Spec], draws: int, progress: Progress | None) -> MonteCarlo:
-        """The first chunk is always solved here, for it decides the pivots and the bins of all the others."""
-        chunks = self._chunks(specs, draws)
-        tried = min(chunks.size, draws)
-        first = chunks.solve(0, max(_MANY_RETRIES * tried, _FEW_RETRIES) if self._solver == "sparse" else np.inf)
-        if not first:
-            self.engine = self.compiled.improved(self.engine, self.corners, self.seed, tried, self._sizing.unrolls())
-            first = (chunks := self._chunks(specs, draws)).solve(0)
-        assert first
-        return MonteCarlo(chunks, first, progress)
+                self._most_a_chunk = blocks(self.chunk // 2) * BLOCK
 
     def _workers(self) -> AbstractContextManager[Workers | None]:
-        if not self._executor and self.engine.backend.name != "cuda":
+        if not self.executor and self.engine.backend.name != "cuda":
             return nullcontext()
         from rlx_mc.study.workers import Workers, graphics_cards
 
-        if not self._executor:
+        if not self.executor:
             return graphics_cards(self.engine.backend, self._sizing)
-        return nullcontext(Workers(self._executor, self._sizing, may_mix=self._backend == "auto"))
+        return nullcontext(Workers(self.executor, self._sizing, may_mix=self.backend == "auto"))
 
     def samples(self, draws: int) -> dict[str, Reals]:
         """Each result in the first `draws`, as [corners, draws]. If they were not kept, it solves them here."""
         rows = [scalar.row for scalar in self.model.outputs.scalars.values()]
-        if self.outcome and self.outcome.samples is not None and draws <= self.outcome.verdicts.draws:
-            return self._named(self.outcome.samples[:, rows, :draws])
-        chunks = self._chunks((), draws)
-        first = interruptibly(lambda: chunks.solve(0))
-        assert first
-        again = MonteCarlo(chunks, first, rows=rows)
-        again.run(self._threads)
+        if self._outcome and self._outcome.samples is not None and draws <= self._outcome.verdicts.draws:
+            return self._named(self._outcome.samples[:, rows, :draws])
+        again = interruptibly(lambda: MonteCarlo(self._chunks((), draws), self._grain, rows=rows))
+        again.run(self.threads)
         return self._named(again.collector.contents())
 
     def _named(self, values: Reals) -> dict[str, Reals]:

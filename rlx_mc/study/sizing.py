@@ -1,20 +1,17 @@
-"""The choices that depend on a run's size: back end, unrolling and chunk size. None of them reads the clock."""
+"""The choices that depend on a run's size. They decide its bits, so none reads the clock or counts the threads."""
 
-from contextlib import suppress
+import math
 
-from rlx_mc import backends
-from rlx_mc.backends import Backend
-from rlx_mc.errors import InputError
 from rlx_mc.study.compiled import Compiled
 from rlx_mc.study.engine import Engine
 from rlx_mc.study.fused import MOST_UNROLLED, solve_size, unrolled_size
-from rlx_mc.variation.sampler import BLOCK, blocks
+from rlx_mc.variation.sampler import BLOCK
 
 OPERATIONS_A_SECOND = 3e10  # on one core, counting each lane
-_GPU_START_S = 2.0
 _ALWAYS_UNROLLED = 8_000  # operations
-_COMPILE_S_AN_OPERATION, _GPU_COMPILE_S_AN_OPERATION = 6e-5, 3e-4
-_CHUNK_S = 0.1
+_COMPILE_S_AN_OPERATION = 6e-5
+_GRAIN_S = 0.1
+_SUMMED_DRAWS = 256  # the sums of a grain take as much memory as the results of so many draws
 # A chunk's usual bytes, its most bytes, and the draws that it needs to keep the back end busy.
 _CPU_CHUNK = 2**23, 2**26, 1024
 _GPU_CHUNK = 2**32, 2**34, 2**17
@@ -22,35 +19,38 @@ _HOSTED_CHUNK = 2**26, 2**28, 2**16  # a GPU whose arrays are in the host's memo
 
 
 class Sizing:
+    """Its seconds are estimates, which may be off by a factor of four."""
+
     def __init__(self, compiled: Compiled, corners: int, draws: int) -> None:
-        model, network, self.draws = compiled.model, compiled.model.network, draws
-        self._row_bytes = 8 * (len(model.circuit.variables) + corners * (model.outputs.rows + 1))
+        model, network = compiled.model, compiled.model.network
+        self._result_bytes = 8 * corners * (model.outputs.rows + 1)
+        self._row_bytes = 8 * len(model.circuit.variables) + self._result_bytes
         phases, operations = compiled.nominal_solver.phases, 0
         self._size = unrolled_size(model, phases, compiled.plans)
         for phase, plan, solves in zip(phases, compiled.plans, compiled.first[0].solves, strict=True):
             passes = solves if phase.is_sweep else min(solves, 4)
             operations += passes * (solve_size(phase, plan) + (0 if phase.is_complex else network.load_size))
-        self.core_seconds = draws * (corners * operations + 8 * self._row_bytes) / OPERATIONS_A_SECOND
-
-    def backend(self, threads: int) -> Backend:
-        """The GPU, if there is one and it would finish first."""
-        slowdown = 1 if self._size <= MOST_UNROLLED else 4
-        compiling = self._size * _GPU_COMPILE_S_AN_OPERATION * self.unrolls()
-        if self.core_seconds * slowdown / threads > _GPU_START_S + compiling:
-            with suppress(InputError):
-                return backends.get("cuda")
-        return backends.get("cpu")
+        self._seconds_a_draw = (corners * operations + 8 * self._row_bytes) / OPERATIONS_A_SECOND
+        self.core_seconds = draws * self._seconds_a_draw
 
     def unrolls(self) -> bool:
         """Straight-line code is a few times faster, and takes long to compile if there is much of it."""
         is_repaid = 2 * self.core_seconds > self._size * _COMPILE_S_AN_OPERATION
         return self._size <= _ALWAYS_UNROLLED or (self._size <= MOST_UNROLLED and is_repaid)
 
+    def grain(self, engine: Engine) -> int:
+        """The draws that are summed together, on any back end: few enough for a core's cache and for an even load."""
+        size = self._row_bytes + (engine.bytes_a_draw if engine.solver == "dense" else 0)
+        usual, most, full = _CPU_CHUNK
+        draws = min(max(usual // size, full), most // size, int(_GRAIN_S / self._seconds_a_draw))
+        return max(draws // BLOCK, 1) * BLOCK
+
     def chunk(self, engine: Engine) -> int:
-        """Draws a chunk: few enough for the cache and for an even load, enough to keep the back end busy."""
-        backend, size = engine.backend, self._row_bytes + engine.bytes_a_draw
-        usual, most, full = _GPU_CHUNK if backend.host.is_gpu else _HOSTED_CHUNK if backend.is_gpu else _CPU_CHUNK
-        draws = min(max(usual // size, full), most // size)
+        """The draws that are solved at once: one grain on a core, and 2**k on a GPU."""
+        backend, grain = engine.backend, self.grain(engine)
         if not backend.is_gpu:
-            draws = min(draws, int(_CHUNK_S * self.draws / self.core_seconds))
-        return min(max(draws // BLOCK, 1), blocks(self.draws)) * BLOCK
+            return grain
+        size = grain * (self._row_bytes + engine.bytes_a_draw) + _SUMMED_DRAWS * self._result_bytes
+        usual, most, full = _GPU_CHUNK if backend.host.is_gpu else _HOSTED_CHUNK
+        doublings = min(round(math.log2(max(usual / size, full / grain))), math.floor(math.log2(most / size)))
+        return grain << max(doublings, 0)

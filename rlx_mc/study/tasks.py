@@ -76,7 +76,6 @@ def solve(version: str, engine: bytes, order: bytes, first: int, stop: int) -> A
         collector, merged = collecting(backend, range(first, stop)), Pairwise()
         for start in range(first, stop, size):
             chunk = chunks.solve(start)
-            assert chunk
             merged.add(Total(chunk.verdicts, collector.add(chunk)))
             chunk.recycle()
         return Answer(backend.name, merged.total(), zlib.compress(pickle.dumps(collector.contents()), 1))

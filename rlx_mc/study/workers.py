@@ -36,13 +36,13 @@ class Workers:
         self._slots: int = getattr(executor, "_max_workers", _USUAL_SLOTS)
         self._mixes = may_mix and sizing.core_seconds > _REPAYS_A_GPU_S
 
-    def spans(self, count: int) -> Iterator[range]:
-        """The chunks of each task, after chunk 0. `Pairwise` needs them to be 2**k, from a multiple of 2**k."""
+    def spans(self, start: int, count: int) -> Iterator[range]:
+        """The chunks of each task. `Pairwise` needs them to be 2**k, from a multiple of 2**k."""
         seconds = self._sizing.core_seconds
         task_s = min(max(seconds / (_TASKS_A_SLOT * self._slots), _LEAST_TASK_S), _TASK_S)
-        most, start = 2 ** (max(int(min(count * task_s / seconds, count / 2)), 1).bit_length() - 1), 1
+        most = 2 ** (max(int(min(count * task_s / seconds, count / 2)), 1).bit_length() - 1)
         while start < count:
-            yield (span := range(start, start + min(start, most)))
+            yield (span := range(start, start + min(start & -start, most)))
             start = span.stop
 
     def _order(self, chunks: Chunks, collecting: Collecting) -> bytes:
@@ -62,17 +62,17 @@ class Workers:
             remedy = "install rlxmc with its [cluster] extra" if packer is pickle else "let it refer only to plain data"
             raise InputError(f"a spec's function cannot be sent to the workers ({error}); {remedy}") from None
 
-    def answers(self, chunks: Chunks, collecting: Collecting) -> Generator[tuple[int, Answer]]:
-        """Each task's number of chunks, and its answer. They end early if the executor breaks.
+    def answers(self, chunks: Chunks, due: int, collecting: Collecting) -> Generator[tuple[int, Answer]]:
+        """Each task's number of chunks, from chunk `due` on, and its answer. They end early if the executor breaks.
 
         A task has one future, and that one answer, however often a scheduler has had to run it.
         """
         shared = tasks.RELEASE, shipping.packed(chunks.engine), self._order(chunks, collecting)
-        spans, room = self.spans(-(-chunks.draws // chunks.size)), max(2 * self._slots, _LEAST_UNDER_WAY)
+        spans, room = self.spans(due, -(-chunks.draws // chunks.size)), max(2 * self._slots, _LEAST_UNDER_WAY)
         finished: SimpleQueue[Future[Answer]] = SimpleQueue()
         under_way: dict[Future[Answer], range] = {}
         waiting: dict[int, tuple[int, Answer]] = {}
-        due, waiting_bytes = 1, 0
+        waiting_bytes = 0
         try:
             while True:
                 for span in islice(spans, (room - len(under_way)) * (waiting_bytes < _MOST_WAITING_BYTES)):

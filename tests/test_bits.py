@@ -1,0 +1,66 @@
+"""The cpu and cuda back ends give the same bits, which `auto` and mixed clusters rely on."""
+
+from fractions import Fraction
+from pathlib import Path
+
+import cuda_stand_in
+import numpy as np
+import pytest
+from figures import figures
+from test_jit import launch
+
+import rlx_mc
+from rlx_mc import backends
+from rlx_mc.study import montecarlo, sizing
+
+ROOT = Path(__file__).parents[1]
+PLANS = sorted(ROOT.glob("netlists/*.yaml")) + sorted(ROOT.glob("benchmarks/circuits/*.cir"))
+launches = cuda_stand_in.launches
+
+
+@pytest.fixture(autouse=True)
+def _streamed(monkeypatch):
+    monkeypatch.setattr(montecarlo, "SAMPLE_BUDGET", 0)
+
+
+def test_a_product_is_fused_only_into_its_one_use(backend):
+    a, b, c = np.random.default_rng(0).normal(size=(3, 200))
+    products = [Fraction(x) * Fraction(y) for x, y in zip(a, b, strict=True)]
+    for function in lambda p, c: p + c, lambda p, c: c - p, lambda p, c: p - c:
+        once = [float(function(p, Fraction(z))) for p, z in zip(products, c, strict=True)]
+        assert launch(backend, lambda a, b, c, f=function: f(a * b, c), a, b, c).tolist() == once
+        twice = launch(backend, lambda a, b, c, f=function: [f(a * b, c), a * b], a, b, c)[0]
+        assert twice.tolist() == function(a * b, c).tolist() != once
+
+
+def test_division_and_roots_are_rounded_correctly(backend):
+    random, count = np.random.default_rng(0), 2**18
+    near_whole = random.integers(1, 17, count) * (1 + random.integers(-4, 5, count) * 2.0**-53)
+    anything = random.uniform(-2, 2, count)
+    a, b = (
+        np.concatenate(parts) for parts in ([anything, near_whole[::-1]] * 2, [near_whole] * 2 + [anything[::-1]] * 2)
+    )
+    a, b = (np.ldexp(x, random.integers(-450, 450, len(x))) for x in (a, b))
+    got = launch(backend, lambda a, b: [a / b, 1 / b, rlx_mc.jit.functions.sqrt(abs(b))], a, b)
+    np.testing.assert_array_equal(got, [a / b, 1 / b, np.sqrt(abs(b))])
+
+
+@pytest.mark.parametrize("most_unrolled", [sizing.MOST_UNROLLED, 0])
+@pytest.mark.parametrize("path", PLANS, ids=lambda path: path.stem)
+def test_cuda_gives_the_bits_of_the_cpu(path, most_unrolled, monkeypatch):
+    try:
+        backends.get("cuda")
+    except rlx_mc.InputError as error:
+        pytest.skip(str(error))
+    monkeypatch.setattr(sizing, "MOST_UNROLLED", most_unrolled)
+    monkeypatch.setattr(sizing, "_ALWAYS_UNROLLED", most_unrolled)
+    monkeypatch.setattr(sizing.Sizing, "grain", lambda *_: 384)
+    study = rlx_mc.Study(path)
+    assert figures(study.run(5001, backend="cuda")) == figures(study.run(5001, backend="cpu"))
+
+
+@pytest.mark.parametrize("draws", [1, 513, 4096, 4097, 3 * 4096 + 1500, 30_000])
+def test_sums_do_not_depend_on_the_size_of_a_chunk(netlist, launches, draws):
+    study = rlx_mc.Study(netlist("V1 a 0 {exp(agauss(0,3))}\nV2 b 0 {mc(1,0.1)}"), specs=["v(b)=0.95.."])
+    assert figures(study.run(draws, backend="cuda")) == figures(study.run(draws, backend="cpu"))
+    assert launches
