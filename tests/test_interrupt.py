@@ -158,3 +158,34 @@ def test_a_real_process_exits_with_its_kernels_running(netlist, tmp_path):
     assert "draws.csv is not written" in done.stderr and not (tmp_path / "draws.csv").exists()
     report = json.loads(done.stdout)
     assert report["partial"] and 0 < report["draws"] < 1e12
+
+
+# Ctrl-C while LLVM is at work, in a program that then ends well, and in the command.
+_COMPILING = """
+import os, signal, sys, time, rlx_mc
+from rlx_mc.backends import cpu
+from rlx_mc.cli import main
+compile = cpu.Target.compile
+def slowly(*arguments):
+    os.kill(os.getpid(), signal.SIGINT)
+    try:
+        while True:
+            compile(*arguments)
+    finally:
+        time.sleep(0.5 if sys.argv[1] != "run" else 1000)
+        print("the compiler is done")
+cpu.Target.compile = slowly
+try:
+    main() if sys.argv[1] == "run" else rlx_mc.run(sys.argv[1])
+except KeyboardInterrupt:
+    pass
+"""
+
+
+@pytest.mark.parametrize(("command", "status", "output"), [([], 0, "the compiler is done\n"), (["run"], 130, "")])
+def test_the_exit_takes_no_compiler_apart_while_it_works(netlist, tmp_path, command, status, output):
+    arguments, environment = [*command, netlist(DIVIDER)], os.environ | {"RLXMC_CACHE": str(tmp_path)}
+    done = subprocess.run(
+        [sys.executable, "-c", _COMPILING, *arguments], capture_output=True, text=True, timeout=50, env=environment
+    )
+    assert (done.returncode, done.stdout) == (status, output)

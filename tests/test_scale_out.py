@@ -244,3 +244,13 @@ def test_a_worker_with_a_gpu_uses_it(study, launches, threads, monkeypatch):
     monkeypatch.setattr(workers, "_REPAYS_A_GPU_S", 0.0)
     mixed = study.run(DRAWS, executor=threads)
     assert mixed.backend == "cpu+cuda" and launches and figures(mixed) == figures(alone)
+
+
+@pytest.mark.parametrize(("draws", "is_failed"), [(20_000, False), (200_000, True)])
+def test_the_trial_grows_with_the_run_and_ends_alike_everywhere(netlist, threads, launches, draws, is_failed):
+    """One draw in 200 is far from the nominal circuit, which is too few for the first chunk to show."""
+    study = rlx_mc.Study(netlist("V1 a 0 {flat(1) > 0.99 ? 30 : -1}\nR1 a b {mc(1k,0.1)}\nD1 b 0 d\n.model d d"))
+    alone = study.run(draws, backend="cpu", threads=1)
+    assert alone.retried == pytest.approx(0 if is_failed else draws / 200, rel=0.4) and not alone.unsolved
+    for how in {"threads": 3}, {"executor": threads}, {"backend": "cuda"}:
+        assert figures(study.run(draws, **how)) == figures(alone)

@@ -1,0 +1,119 @@
+"""`auto` with a GPU. The runner that should lose is held until the race is over, so no test hangs on speed."""
+
+import os
+import signal
+import threading
+
+import cuda_stand_in
+import pytest
+from figures import figures
+
+import rlx_mc
+from rlx_mc import backends
+from rlx_mc.backends import cuda
+from rlx_mc.study import background, chunks, montecarlo, race
+
+DIVIDER = "V1 in 0 5\nR1 in out {mc(1k,0.1)}\nR2 out 0 {mc(1k,0.1)}"
+DRAWS = 50_001
+launches = cuda_stand_in.launches
+
+
+@pytest.fixture
+def study(netlist, launches, monkeypatch):
+    monkeypatch.setattr(race, "may_have_gpu", lambda: True)
+    monkeypatch.setattr(race, "_has_started", threading.Event())
+    monkeypatch.setattr(race, "_START_S", 0.0)
+    monkeypatch.setattr(cuda, "_COMPILE_S_AN_INSTRUCTION", 0.0)
+    monkeypatch.setattr(montecarlo, "SAMPLE_BUDGET", 0)
+    yield rlx_mc.Study(netlist(DIVIDER), specs=["v(out)=2.4..2.6"])
+    for thread in background.left_behind():
+        thread.join(20)
+    assert not background.left_behind()
+
+
+@pytest.fixture
+def at_chunk(study, monkeypatch):
+    """Has a back end call something before it solves the chunk at some draw. By default, that waits for the end."""
+    solve, calls, over = chunks.Chunks.solve, {}, threading.Event()
+
+    def calling(self, first):
+        calls.pop((self.engine.backend.name, first), lambda: None)()
+        return solve(self, first)
+
+    def arrange(backend, first, call=lambda: over.wait(20)):
+        calls[backend, first] = call
+
+    monkeypatch.setattr(chunks.Chunks, "solve", calling)
+    yield arrange
+    over.set()
+
+
+def test_the_gpu_wins_with_the_bits_of_the_cpu(study, at_chunk):
+    want, told = study.run(DRAWS, backend="cpu"), []
+    at_chunk("cpu", 2048)
+    result = study.run(DRAWS, threads=2, progress=lambda *done: told.append(done))
+    assert result.backend == "cuda" and figures(result) == figures(want)
+    assert told == sorted(told) and told[-1] == (DRAWS, DRAWS)
+    assert result.samples["v(out)"].tolist() == want.samples["v(out)"].tolist()
+
+
+def test_the_cpu_wins_without_waiting_for_the_gpu(study, at_chunk):
+    want, has_joined, over = study.run(DRAWS, backend="cpu"), threading.Event(), threading.Event()
+    at_chunk("cpu", 2048, lambda: has_joined.wait(20))
+    at_chunk("cuda", 0, lambda: has_joined.set() or over.wait(20))
+    result = study.run(DRAWS)
+    assert background.left_behind() and result.backend == "cpu" and figures(result) == figures(want)
+    over.set()
+
+
+def test_a_short_run_starts_no_gpu(study, monkeypatch):
+    monkeypatch.setattr(race, "_START_S", 1e6)
+    assert study.run(DRAWS).backend == "cpu" and not race._has_started.is_set()
+
+
+def test_many_short_runs_start_it(study, at_chunk, monkeypatch):
+    monkeypatch.setattr(race, "_START_S", 1e6)
+    study.compiled.raced_s = 1e6
+    at_chunk("cpu", 2048)
+    assert study.run(DRAWS).backend == "cuda"
+
+
+def test_a_kernel_that_is_compiled_already_takes_no_time(study, monkeypatch):
+    monkeypatch.setattr(cuda, "_COMPILE_S_AN_INSTRUCTION", 1.0)
+    program = study.compiled.program(study.compiled.plans, True)
+    assert cuda.seconds_to_compile(program) == program.size
+    cuda.cached(cuda.cuda_source.source(program), bytes)
+    assert cuda.seconds_to_compile(program) == 0
+
+
+@pytest.mark.parametrize("error", [rlx_mc.InputError("no GPU"), RuntimeError("cudaErrorLaunchFailure")])
+def test_the_cpu_finishes_if_the_gpu_fails(study, at_chunk, monkeypatch, recwarn, error):
+    want, get, on_gpu, has_ended = study.run(DRAWS, backend="cpu"), backends.get, race.Race._on_gpu, threading.Event()
+
+    def failing(name):
+        if name == "cuda":
+            raise error
+        return get(name)
+
+    monkeypatch.setattr(backends, "get", failing)
+    monkeypatch.setattr(race.Race, "_on_gpu", lambda self: on_gpu(self) or has_ended.set())
+    at_chunk("cpu", 2048, lambda: has_ended.wait(20))
+    assert figures(study.run(DRAWS)) == figures(want)
+    assert ["the GPU failed" in str(w.message) for w in recwarn] == [True] * isinstance(error, RuntimeError)
+
+
+def test_ctrl_c_reports_the_runner_that_is_ahead(study, at_chunk):
+    want, over = study.run(8192, backend="cpu"), threading.Event()
+    at_chunk("cpu", 2048)
+    at_chunk("cuda", 8192, lambda: os.kill(os.getpid(), signal.SIGINT) or over.wait(20))
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt) as caught:
+        study.run(DRAWS)
+    signal.signal(signal.SIGINT, inherited)
+    over.set()
+    assert caught.value.result.partial and figures(caught.value.result) == figures(want)
+
+
+def test_an_error_in_a_spec_is_raised(study, netlist):
+    with pytest.raises(KeyError):
+        rlx_mc.run(netlist(DIVIDER), DRAWS, specs={"odd": lambda values: values["v(absent)"] > 0})
