@@ -17,10 +17,15 @@ from rlx_mc.jit.schedule import schedule
 _CACHE_LINE = 64
 
 
+def _address(array: NDArray[Any]) -> int:
+    """Five times as fast as `array.ctypes.data`. Python's time between kernels is what limits many threads."""
+    return array.size and ctypes.addressof(ctypes.c_char.from_buffer(array.data))
+
+
 def _aligned(*shape: int) -> NDArray[np.float64]:
     size = math.prod(shape)
     spacious = np.empty(size + _CACHE_LINE // 8)
-    start = -spacious.ctypes.data % _CACHE_LINE // 8
+    start = -_address(spacious) % _CACHE_LINE // 8
     return spacious[start : start + size].reshape(shape)
 
 
@@ -77,10 +82,8 @@ class CpuKernel(Kernel):
 
     def __call__(self, threads: int, scratch: NDArray[np.float64], **arguments: Any) -> None:
         arguments |= self._constants
-        given = (arguments[parameter.name] for parameter in self._parameters)
-        self._function(
-            threads, scratch.ctypes.data, *[x.ctypes.data if isinstance(x, np.ndarray) else x for x in given]
-        )
+        given = [scratch, *[arguments[parameter.name] for parameter in self._parameters]]
+        self._function(threads, *[_address(x) if isinstance(x, np.ndarray) else x for x in given])
 
 
 class Cpu(Backend):

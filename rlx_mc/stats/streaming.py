@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rlx_mc.backends import Backend, DeviceArray, Effort, Kernel, tiles
-from rlx_mc.jit import TILE, Buffer, Cell, Histogram, Table, Tracer, argument, lane, span, tile
+from rlx_mc.jit import TILE, Array, Buffer, Cell, Histogram, Table, Tracer, Type, argument, lane, span, tile
 from rlx_mc.jit import functions as f
 from rlx_mc.jit.trace import apply
 from rlx_mc.stats.distributions import Counts, Distributions, Exact, Reals
@@ -21,7 +21,7 @@ from rlx_mc.stats.distributions import Counts, Distributions, Exact, Reals
 OCTAVES = 16  # on each side; the last bin also takes all that lies beyond
 RESOLUTION = 128
 _MOST_BINS = 2**22  # of all rows together; many rows get a lower resolution
-_FIELDS = 7
+_FIELDS, _SUMS = 7, 3  # of `Moments`, and the first of them that are sums
 
 
 class Binning(NamedTuple):
@@ -103,11 +103,38 @@ def _kernel(backend: Backend, resolution: int) -> Kernel:
             first = 1023 * resolution
             position = f.where(deviation < 0, (half - 1 + first) - distance, distance + (half - first))
             counts.tally(row, f.where(is_there, position, 2 * half))
+        first_draw = argument("first", Type.REAL) + lane()
         for field, cell in enumerate((*sums, *extremes)):
             partial[(field * rows + row) * grains + grain] = (
-                cell.value * TILE + lane() if cell in (low_tile, high_tile) else cell.value
+                cell.value * TILE + first_draw if cell in (low_tile, high_tile) else cell.value
             )
     return backend.compile(tracer.program(), Effort.WIDE)
+
+
+@cache
+def _folder(backend: Backend) -> Kernel:
+    """Each of `count` threads merges the moments of `fan` neighbours, a power of two up to `TILE`, in pairs."""
+    with Tracer() as tracer:
+        given, folded, pitch = Table(name="given"), Buffer("folded"), argument("pitch")
+        count, fan = argument("count"), argument("fan")
+        first, all_tiles = f.minimum(tile() * TILE + lane(), count - 1) * fan, (count + (TILE - 1)) // TILE
+        sums = Array(TILE)
+        for field in span(0, _SUMS):
+            for k in span(0, fan):
+                sums[k] = given[first + (field * pitch + k)]
+            for level in span(1, TILE.bit_length()):
+                for k in span(0, fan >> level):
+                    sums[k] = sums[2 * k] + sums[2 * k + 1]
+            folded[field * all_tiles + tile()] = sums[0]
+        for field, sign in (_SUMS, 1.0), (_SUMS + 2, -1.0):
+            least, at = Cell(math.inf), Cell(math.inf)
+            for k in span(0, fan):
+                x, draw = sign * given[first + (field * pitch + k)], given[first + ((field + 1) * pitch + k)]
+                is_better = (x < least.value) | (f.equal(x, least.value) & (draw < at.value))
+                least.value, at.value = f.where(is_better, x, least.value), f.where(is_better, draw, at.value)
+            folded[field * all_tiles + tile()] = sign * least.value
+            folded[(field + 1) * all_tiles + tile()] = at.value
+    return backend.compile(tracer.program())
 
 
 class Summariser:
@@ -119,20 +146,21 @@ class Summariser:
 
     def __init__(self, backend: Backend, binning: Binning, grain: int) -> None:
         self._backend, self._rows, self._grain = backend, len(binning.centre), grain
-        self._kernel = _kernel(backend, binning.resolution)
+        self._kernel, self._folder = _kernel(backend, binning.resolution), _folder(backend)
         self._binning = backend.xp.asarray(np.column_stack([binning.centre, 1 / binning.scale]))
-        self._scratch = self._kernel.scratch(TILE)  # it uses none
+        self._no_scratch = self._kernel.scratch(TILE)
         self.counts = backend.xp.zeros((self._rows, binning.bins), np.int64)
 
     def add(self, results: DeviceArray, first: int, draws: int) -> Moments:
         """Takes in [tiles, rows or more, TILE], whose draws are numbered from `first`."""
-        xp, grains = self._backend.xp, max(1 << ((draws - 1) // self._grain).bit_length(), self._backend.team)
-        partial = self._backend.empty(_FIELDS, self._rows, grains * TILE)
+        backend = self._backend
+        grains = max(1 << ((draws - 1) // self._grain).bit_length(), backend.team)
+        partial = backend.empty(_FIELDS, self._rows, grains * TILE)
         if draws % TILE:
             results[draws // TILE, :, draws % TILE :] = np.nan
         self._kernel(
             self._rows * grains * TILE,
-            self._scratch,
+            self._no_scratch,
             results=results,
             partial=partial,
             counts=self.counts,
@@ -142,15 +170,17 @@ class Summariser:
             length=tiles(self._grain),
             pitch=results.shape[1],
             count=tiles(draws),
+            first=first,
         )
-        sums = partial[:3].reshape(-1)
-        while len(sums) > 3 * self._rows:
-            sums = sums[::2] + sums[1::2]
-        fields = [*sums.reshape(3, -1)]
-        for values, at, extreme in (partial[3], partial[4], xp.min), (partial[5], partial[6], xp.max):
-            best = extreme(values, axis=-1)
-            fields += [best, xp.where(values == best[:, None], at, np.inf).min(axis=-1) + first]
-        return Moments(*self._backend.to_host(xp.stack(fields)))
+        left, pitch = grains * TILE, self._rows * grains * TILE
+        while left > 1:
+            fan = min(left, TILE)
+            left //= fan
+            given, partial = partial, backend.empty(_FIELDS, tiles(count := self._rows * left) * TILE)
+            scratch = self._folder.scratch(count)
+            self._folder(count, scratch, given=given, folded=partial, count=count, fan=fan, pitch=pitch)
+            pitch = partial.shape[1]
+        return Moments(*backend.to_host(partial)[:, : self._rows])
 
 
 class Binned(Distributions):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rlx_mc.backends import Backend
+from rlx_mc.backends import Backend, tiles
 from rlx_mc.stats.distributions import Distributions, Exact
 from rlx_mc.study.chunks import Chunk
 from rlx_mc.study.engine import columns
@@ -72,14 +73,15 @@ class Histograms(Collector):
     def __init__(self, binnings: Sequence[Binning], grain: int, backend: Backend, draws: range) -> None:
         self._binnings, self._grain, self._backend = binnings, grain, backend
         self._every: list[list[Summariser]] = []
-        self._idle = [self._summarisers()]  # made here, to compile their kernel once
+        self._local = threading.local()  # a thread's counts stay in its core's cache
+        self._local.summarisers = self._summarisers()
 
     @staticmethod
     def fitted(backend: Backend, first: Chunk, grain: int) -> Collecting:
         from rlx_mc.stats.streaming import Binning
 
         draws = min(first.draws, grain, _PILOT)
-        pilots = [backend.to_host(columns(results, draws))[:-1] for results in first.results]
+        pilots = [columns(backend.to_host(results[: tiles(draws)]), draws)[:-1] for results in first.results]
         return partial(Histograms, [Binning.fitted(pilot, len(pilot) * len(pilots)) for pilot in pilots], grain)
 
     def _summarisers(self) -> list[Summariser]:
@@ -90,18 +92,14 @@ class Histograms(Collector):
         return made
 
     def add(self, chunk: Chunk) -> list[Moments]:
-        try:
-            summarisers = self._idle.pop()
-        except IndexError:
-            summarisers = self._summarisers()
-        pairs = zip(summarisers, chunk.results, strict=True)
-        moments = [summariser.add(results, chunk.first, chunk.draws) for summariser, results in pairs]
-        self._idle.append(summarisers)
-        return moments
+        if not hasattr(self._local, "summarisers"):
+            self._local.summarisers = self._summarisers()
+        pairs = zip(self._local.summarisers, chunk.results, strict=True)
+        return [summariser.add(results, chunk.first, chunk.draws) for summariser, results in pairs]
 
     def contents(self) -> NDArray[Any]:
         at_corners = zip(*self._every, strict=True)
-        return np.array([self._backend.to_host(sum(each.counts for each in at_corner)) for at_corner in at_corners])
+        return np.array([sum(self._backend.to_host(each.counts) for each in at_corner) for at_corner in at_corners])
 
     def absorb(self, first: int, contents: NDArray[Any]) -> None:
         for summariser, counts in zip(self._every[0], contents, strict=True):
