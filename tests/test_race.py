@@ -21,9 +21,7 @@ launches = cuda_stand_in.launches
 @pytest.fixture
 def study(netlist, launches, monkeypatch):
     monkeypatch.setattr(race, "may_have_gpu", lambda: True)
-    monkeypatch.setattr(race, "_has_started", threading.Event())
-    monkeypatch.setattr(race, "_START_S", 0.0)
-    monkeypatch.setattr(cuda, "_COMPILE_S_AN_INSTRUCTION", 0.0)
+    monkeypatch.setattr(cuda, "seconds_to_start", lambda _: 0.0)
     monkeypatch.setattr(montecarlo, "SAMPLE_BUDGET", 0)
     yield rlx_mc.Study(netlist(DIVIDER), specs=["v(out)=2.4..2.6"])
     for thread in background.left_behind():
@@ -66,24 +64,24 @@ def test_the_cpu_wins_without_waiting_for_the_gpu(study, at_chunk):
     over.set()
 
 
-def test_a_short_run_starts_no_gpu(study, monkeypatch):
-    monkeypatch.setattr(race, "_START_S", 1e6)
-    assert study.run(DRAWS).backend == "cpu" and not race._has_started.is_set()
+def test_a_short_run_starts_no_gpu(study, launches, monkeypatch):
+    monkeypatch.setattr(cuda, "seconds_to_start", lambda _: 1e6)
+    assert study.run(DRAWS).backend == "cpu" and not launches
 
 
 def test_many_short_runs_start_it(study, at_chunk, monkeypatch):
-    monkeypatch.setattr(race, "_START_S", 1e6)
-    study.compiled.raced_s = 1e6
+    monkeypatch.setattr(cuda, "seconds_to_start", lambda _: 1e6)
+    study.compiled.raced_s = 1e9
     at_chunk("cpu", 2048)
     assert study.run(DRAWS).backend == "cuda"
 
 
-def test_a_kernel_that_is_compiled_already_takes_no_time(study, monkeypatch):
-    monkeypatch.setattr(cuda, "_COMPILE_S_AN_INSTRUCTION", 1.0)
-    program = study.compiled.program(study.compiled.plans, True)
-    assert cuda.seconds_to_compile(program) == program.size
+def test_a_kernel_that_is_compiled_already_takes_no_time(netlist):
+    compiled = rlx_mc.Study(netlist(DIVIDER + "\nR3 out 0 12345")).compiled
+    program = compiled.program(compiled.plans, True)
+    assert cuda.seconds_to_start(program) > cuda.seconds_to_start(None)
     cuda.cached(cuda.cuda_source.source(program), bytes)
-    assert cuda.seconds_to_compile(program) == 0
+    assert cuda.seconds_to_start(program) == cuda.seconds_to_start(None)
 
 
 @pytest.mark.parametrize("error", [rlx_mc.InputError("no GPU"), RuntimeError("cudaErrorLaunchFailure")])

@@ -26,7 +26,7 @@ _DEFAULTS_BY_SLICE = {
     "ngspice": {"sizes": [10, 100, 1000, 20_000]},
     "interfaces": {"sizes": [10], "only": ["ladder"]},
     "threads": {"seconds": 1.0},
-    "auto": {"sizes": [10, 100], "seconds": 0.5},
+    "auto": {"sizes": [10, 100], "seconds": 0.4},
     "growth": {"sizes": [2000, 6000, 20_000], "analysis": ["op"]},
 }
 
@@ -40,12 +40,12 @@ def _options() -> argparse.Namespace:
     add("slice", choices=SLICES)
     add("--cases", type=Path, metavar="DIR")
     add("--sizes", type=int, nargs="*", metavar="N", help="unknowns of the generated circuits; none if left empty")
-    add("--only", nargs="+", metavar="TEXT", help="cases whose name contains one of these")
+    add("--only", nargs="+", metavar="TEXT", help="jobs whose NAME:ANALYSIS contains one of these")
     add("--analysis", nargs="+", choices=jobs.ANALYSES)
     add("--every", type=int, default=1, metavar="K", help="take only every Kth job")
     add("--draws", type=lambda x: int(float(x)), nargs="+", default=[100, 10**4, 10**7], help="in interfaces")
-    add("--spans", type=float, nargs="+", default=[0.5, 2, 4, 60], metavar="S", help="in auto: the CPU's seconds")
-    add("--backends", nargs="+", help="in auto and peers; default: all that work here")
+    add("--lengths", type=float, nargs="+", default=[0.5, 1, 1.5, 3, 20], help="in auto: CPU time over GPU start")
+    add("--backends", nargs="+", help="in peers; default: all that work here")
     add("--seconds", type=float, help="over which a rate is taken")
     add("--limit", type=float, default=30, help="seconds for any one process")
     add("--jobs", type=int, default=1, help="so many at once, each held to a core of its own (Linux)")
@@ -82,7 +82,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(options.jobs, initializer=take_a_core) as pool:
         options.cache = str(Path(folder, "kernels"))
         every = jobs.generated(Path(folder), options.sizes) + (jobs.cases(options.cases) if options.cases else [])
-        chosen = [j for j in every if j.analysis in options.analysis and any(text in j.name for text in options.only)]
+        chosen = [j for j in every if j.analysis in options.analysis and any(map(j.matches, options.only))]
         list(pool.map(measure, chosen[:: options.every]))
     print("", *summary(options.slice, rows), sep="\n")
 

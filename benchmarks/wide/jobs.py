@@ -17,6 +17,9 @@ class Job(NamedTuple):
     cards: list[str]
     node: str
 
+    def matches(self, text: str) -> bool:
+        return text in f"{self.name}:{self.analysis}"
+
     def arguments(self) -> dict:
         """For `rlx_mc.Study`."""
         return {"netlist": self.netlist, "tolerances": [TOLERANCE], "cards": self.cards, "probes": [f"v({self.node})"]}

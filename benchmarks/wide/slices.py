@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import tempfile
 from argparse import Namespace
 from collections.abc import Callable, Iterator
@@ -16,6 +17,7 @@ from processes import RLXMC, Failure, inside, timed
 DRAWS = 10_000
 _FEW_DRAWS = 128
 _COLD_SOLVE_S = 2.0  # a cold run that would solve for longer gets fewer draws
+_CLEAR_LEAD = 1.9  # a back end that is behind by this factor is not timed
 _REPORTS = {"terminal": "", "json": ".json", "csv": ".csv", "junit": ".xml", "html": ".html", "samples": ".npz"}
 
 
@@ -112,17 +114,21 @@ def threads(job: Job, o: Namespace, rows: Rows) -> None:
 
 
 def auto(job: Job, o: Namespace, rows: Rows) -> None:
-    """The cold process with `--backend auto` against each back end, in runs that take the CPU each of `--spans`."""
+    """The cold process with `--backend auto` against cpu and cuda, in runs about as long as the GPU takes to start."""
     with rows.new() as row:
-        row["rate"] = rate = _steady(job, o, backend="cpu")["rate"]
-    for span in o.spans if "rate" in row else ():
-        with rows.new(span_s=span, draws=(draws := int(span * rate))) as row:
-            times: dict[str, float] = {}
-            for name in sorted(_backends(o), key="cpu".__eq__):
-                if name != "cpu" or span < 2 * min(times.values(), default=span):  # else it has lost already
-                    row[f"{name}_s"] = times[name] = _command(job, o, draws, "--backend", name)[1]
+        row["rate"] = _steady(job, o, backend="cpu")["rate"]
+        few = max(int(row["rate"] / 4), 1)  # enough for the kernels of a long run
+        cpu_s, cuda_s = (_command(job, o, few, "--backend", name)[1] for name in ("cpu", "cuda"))
+        row["start_s"] = start = cuda_s - cpu_s + few / row["rate"]
+    for length in o.lengths if "start_s" in row else ():
+        with rows.new(length=length, draws=(draws := int(length * start * rows[0]["rate"]))) as row:
+            names = ["cpu"] * (length < _CLEAR_LEAD) + ["cuda"] * (length > 1 / _CLEAR_LEAD)
+            row |= {f"{name}_s": _command(job, o, draws, "--backend", name)[1] for name in names}
+            if "cpu" not in names and row["cuda_s"] > length * start:
+                row["cpu_s"] = _command(job, o, draws, "--backend", "cpu")[1]
             report, row["auto_s"] = _command(job, o, draws)
-            row |= {"ran_on": report["backend"], "slowdown": row["auto_s"] / min(times.values())}
+            best = min(row.get(key, math.inf) for key in ("cpu_s", "cuda_s"))
+            row |= {"ran_on": report["backend"], "slowdown": row["auto_s"] / best}
 
 
 def growth(job: Job, o: Namespace, rows: Rows) -> None:

@@ -14,11 +14,17 @@ from rlx_mc.errors import InputError
 from rlx_mc.jit.ir import TILE, Program, Space, Type
 
 _MANY_SPILLED_BYTES = 700  # a thread
-_COMPILE_S_AN_INSTRUCTION = 3e-4  # on a fast processor
+_CONTEXT_S, _COMMON_KERNELS_S, _COMPILE_S_AN_INSTRUCTION = 0.4, 0.35, 1e-4
+_TWICE_AS_SLOW = 10_000  # instructions: so many take twice as long each
+_ANY_KERNEL = "cuda"
 
 
-def seconds_to_compile(program: Program) -> float:
-    return 0.0 if is_cached(cuda_source.source(program)) else program.size * _COMPILE_S_AN_INSTRUCTION
+def seconds_to_start(program: Program | None) -> float:
+    """About how long an AMD Zen 5 takes until the first results are there. Asking starts nothing."""
+    seconds = _CONTEXT_S * (not Cuda.has_started) + _COMMON_KERNELS_S * (not is_cached(_ANY_KERNEL))
+    if program and not is_cached(cuda_source.source(program)):
+        seconds += _COMPILE_S_AN_INSTRUCTION * program.size * (1 + program.size / _TWICE_AS_SLOW)
+    return seconds
 
 
 class CudaKernel(Kernel):
@@ -28,7 +34,8 @@ class CudaKernel(Kernel):
         source = cuda_source.source(program)
         self._function = cupy.RawKernel(source, "kernel", cuda_source.OPTIONS)
         self._function.compile()
-        cached(source, bytes)  # CuPy keeps the code itself, but cannot be asked whether it has it
+        for key in source, _ANY_KERNEL:  # CuPy keeps the code itself, but cannot be asked whether it has it
+            cached(key, bytes)
         # Spilled registers must stay in the cache. One block on each processor is the most that lets many do so.
         spills = self._function.local_size_bytes > _MANY_SPILLED_BYTES
         self._most_blocks = cupy.cuda.Device().attributes["MultiProcessorCount"] if spills else 2**31 - 1
@@ -70,6 +77,7 @@ class Cuda(Backend):
     name = "cuda"
     team = cuda_source.TEAM
     is_gpu = True
+    has_started = False  # in this process
 
     def __init__(self, cupy: Any) -> None:
         self.xp, self._of_card = cupy, cache(lambda _: Cuda(cupy))
@@ -136,4 +144,5 @@ def create() -> Backend:
         ) from None
     except RuntimeError as error:
         raise InputError(f"the cuda back end finds no usable GPU ({error}); check the NVIDIA driver") from None
+    Cuda.has_started = True
     return Cuda(cupy)

@@ -22,7 +22,7 @@ def export(source: Study | File, target: str) -> str | bytes:
     if not isinstance(source, Study) and Path(source).suffix.lower() == ".mlir":
         return _binary(_read(Path(source)), target, str(source))
     study = source if isinstance(source, Study) else Study(source)
-    unroll = Sizing(study.compiled, len(study.corners), DEFAULT_DRAWS).unrolls()
+    unroll = Sizing(study.compiled, len(study.corners), DEFAULT_DRAWS).unrolls
     program = study.compiled.program(study.compiled.plans, unroll)
     match target:
         case "llvm":

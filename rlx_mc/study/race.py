@@ -1,7 +1,7 @@
-"""The back end `auto`: the CPU begins, and if it has far to go, a GPU starts the same run beside it.
+"""The back end `auto`: the CPU begins, and if it has far to go, a GPU starts the same run and may overtake it.
 
-No estimate can say which will finish first on any machine, and a race can. Both give the same bits, so the clock
-decides only how soon they come.
+No estimate can say which will finish first on any machine, and their measured paces can. Both give the same bits, so
+the clock decides only how soon they come.
 """
 
 from __future__ import annotations
@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 import threading
 import time
+import timeit
 import warnings
 from collections.abc import Sequence
 from functools import cache
@@ -22,13 +23,12 @@ from rlx_mc.study.run import Run
 from rlx_mc.study.sizing import Sizing
 from rlx_mc.study.specs import Spec
 
-_START_S = 1.0  # the least that CUDA takes to start
 _LAUNCH_S = 0.02  # a run this short gains nothing, even from a GPU that is ready
-_POLL_S = 0.01
-_ESTIMATE_ERROR = 4
+_POLL_S = 0.005
+_MARGIN = 1.15  # the GPU has to solve the draws too
+_PATIENCE = 1.5  # times the estimate, for which the CPU waits on a GPU that is starting
 
 _gpu_turn = threading.Lock()  # one that lost may still be compiling what the next run needs
-_has_started = threading.Event()
 
 
 @cache
@@ -36,35 +36,44 @@ def may_have_gpu() -> bool:
     return find_spec("cupy") is not None
 
 
+@cache
+def _slowness() -> float:
+    """Of this processor, against the one that the estimates are for: an AMD Zen 5."""
+    return min(timeit.repeat(lambda: sum(range(10_000)), number=1)) / 9e-5
+
+
 class _Pace:
     """The draws that a runner has done, and when. Its first chunk does not count, for that includes compiling."""
 
-    def __init__(self) -> None:
-        self.marks = (0, 0.0), (0, 0.0)
+    def __init__(self, draws: int) -> None:
+        self._draws, self._first, self._began, self.done = draws, 0, 0.0, 0
 
-    def __call__(self, done: int, _: int) -> None:
-        (first, latest), now = self.marks, (done, time.perf_counter())
-        self.marks = first if 0 < latest[0] <= done else now, now  # a failed trial starts the run again
+    def mark(self, done: int) -> None:
+        if not 0 < self.done <= done:  # a failed trial starts the run again
+            self._first, self._began = done, time.perf_counter()
+        self.done = done
 
-    @property
-    def done(self) -> int:
-        return self.marks[1][0]
+    def skip(self, seconds: float) -> None:
+        self._began += seconds
 
-    def seconds_left(self, draws: int, under_way: int = 0) -> float:
+    def seconds_left(self, under_way: int = 0) -> float:
         """If so many more draws were to be done at this moment."""
-        (first, began), (latest, _) = self.marks
-        gained = latest + under_way - first
-        return (draws - first - gained) * (time.perf_counter() - began) / gained if gained else math.inf
+        gained = self.done + under_way - self._first
+        return (
+            (self._draws - self._first - gained) * (time.perf_counter() - self._began) / gained if gained else math.inf
+        )
 
 
 class Race:
     """With a back end named, an executor or no CuPy, it has only one runner."""
 
     def __init__(self, run: Run, specs: Sequence[Spec], draws: int, progress: Progress | None) -> None:
-        self._specs, self._draws, self._progress = specs, draws, progress
+        self._specs, self._draws, self._progress, self._compiled = specs, draws, progress, run.compiled
         is_open = run.backend == "auto" and not run.executor and may_have_gpu()
         self.runners = [run.on(name) for name in (("cpu", "cuda") if is_open else [run.backend])]
-        self._paces, self._is_over = [_Pace() for _ in self.runners], threading.Event()
+        self._cpu_pace, self._gpu_pace, self._is_over = _Pace(draws), _Pace(draws), threading.Event()
+        self._cpu_paused_with: float | None = None  # seconds left
+        self._gpu_start: tuple[float, float] | None = None  # when it began, and how long it should take
 
     def run(self) -> Run:
         """The winner."""
@@ -72,23 +81,17 @@ class Race:
         if len(self.runners) == 1:
             first.monte_carlo(self._specs, self._draws, self._progress)
             return first
-        self._sizing = interruptibly(lambda: Sizing(first.compiled, len(first.corners), self._draws))
-        began, crew = time.perf_counter(), Crew([self._on_cpu, self._on_gpu])
-        try:
-            with crew.working(self._stop):
-                winner = self._wait(crew)
-        finally:
-            self._stop()
-        if (taken := time.perf_counter() - began) > _LAUNCH_S:
-            first.compiled.raced_s += taken
-        return winner
-
-    def _wait(self, crew: Crew[Run | None]) -> Run:
-        winner, told = None, 0
-        while not winner:
-            (winner,) = crew.ended(_POLL_S) or [None]
-            if self._progress and (done := max(pace.done for pace in self._paces)) != told:
-                self._progress(told := done, self._draws)
+        self._sizing = interruptibly(lambda: Sizing(self._compiled, len(first.corners), self._draws))
+        self._estimate_s = self._sizing.core_seconds * _slowness() / first.threads
+        crew, winner, told = Crew([self._on_cpu, self._on_gpu]), None, 0
+        with crew.working(self._stop):
+            while not winner:
+                (winner,) = crew.ended(0.05) or [None]
+                if self._progress and (done := max(self._cpu_pace.done, self._gpu_pace.done)) != told:
+                    self._progress(told := done, self._draws)
+        self._stop()
+        if (taken := time.perf_counter() - winner.prepared_at) > _LAUNCH_S:
+            self._compiled.raced_s += taken
         return winner
 
     def _stop(self) -> None:
@@ -96,53 +99,61 @@ class Race:
         for runner in self.runners:
             runner.stop()
 
-    def _finish(self, number: int, progress: Progress) -> Run | None:
-        self.runners[number].monte_carlo(self._specs, self._draws, progress)
-        return self.runners[number] if self._paces[number].done == self._draws else None
-
     def _on_cpu(self) -> Run | None:
-        return self._finish(0, self._paces[0])
+        self.runners[0].monte_carlo(self._specs, self._draws, self._give_way)
+        return self.runners[0] if self._cpu_pace.done == self._draws else None
+
+    def _give_way(self, done: int, _: int) -> None:
+        """Pauses the CPU while the GPU is ahead, for busy cores double the time that it takes to start."""
+        self._cpu_pace.mark(done)
+        if self._gpu_left() < (left := self._cpu_left()):
+            self._cpu_paused_with, began = left, time.perf_counter()
+            while self._gpu_left() < left and not self._is_over.wait(_POLL_S):
+                pass
+            self._cpu_pace.skip(time.perf_counter() - began)
+            self._cpu_paused_with = None
+
+    def _cpu_left(self) -> float:
+        """Rather too little than too much, once it has begun."""
+        cpu, pace = self.runners[0], self._cpu_pace
+        if not pace.done:
+            return self._estimate_s
+        least = self._estimate_s / 2 if pace.done <= cpu.chunk < self._draws else 0.0
+        return self._cpu_paused_with or max(pace.seconds_left(cpu.threads * cpu.chunk), least)
+
+    def _gpu_left(self) -> float:
+        """Infinite if it is not in the race, or is late."""
+        if not (start := self._gpu_start):
+            return math.inf
+        if self._gpu_pace.done:
+            return max(self._gpu_pace.seconds_left(self.runners[1].chunk), 0.0)
+        taken, expected = time.perf_counter() - start[0], start[1]
+        return max(expected - taken, 0.0) if taken < _PATIENCE * expected + 0.1 else math.inf
 
     def _on_gpu(self) -> Run | None:
         try:
-            if self._cpu_outlasts(_START_S * (not _has_started.is_set())):
+            if self._cpu_outlasts(0.0) and self._cpu_outlasts(_MARGIN * (expected := self._seconds_to_start())):
                 with _gpu_turn:
+                    self._gpu_start = time.perf_counter(), expected
                     backends.get("cuda")
-                    _has_started.set()
-                    if self._cpu_outlasts(self._seconds_to_compile()):
-                        return self._finish(1, self._overtake)
+                    self.runners[1].monte_carlo(self._specs, self._draws, lambda done, _: self._gpu_pace.mark(done))
         except Exception as error:
-            if self.runners[0].is_stopped:
-                raise
+            self._gpu_start = None
             # An InputError means that there is no GPU, or that the CPU will raise the same.
             if not (isinstance(error, InputError) or self._is_over.is_set()):
                 warnings.warn(f"the GPU failed, so the CPU solves the run: {error}", InputWarning, stacklevel=1)
-        return None
+            return None
+        return self.runners[1] if self._gpu_pace.done == self._draws else None
 
-    def _seconds_to_compile(self) -> float:
-        from rlx_mc.backends.cuda import seconds_to_compile
+    def _seconds_to_start(self) -> float:
+        from rlx_mc.backends.cuda import seconds_to_start
 
-        compiled = self.runners[1].compiled
-        if self.runners[1].solver == "dense":
-            return 0.0
-        return seconds_to_compile(compiled.program(compiled.plans, self._sizing.unrolls()))
-
-    def _cpu_left(self) -> float:
-        """Rather too little than too much."""
-        cpu, pace = self.runners[0], self._paces[0]
-        if not pace.done:
-            return self._sizing.core_seconds / cpu.threads / _ESTIMATE_ERROR
-        return pace.seconds_left(self._draws, cpu.threads * cpu.chunk)
+        compiled, is_sparse = self._compiled, self.runners[1].solver == "sparse"
+        program = compiled.program(compiled.plans, self._sizing.unrolls) if is_sparse else None
+        return _slowness() * seconds_to_start(program)
 
     def _cpu_outlasts(self, seconds: float) -> bool:
         """Waits until that shows, or the race is over. A study's earlier runs count too, as a sign of more to come."""
-        while self._cpu_left() < max(seconds - self.runners[0].compiled.raced_s, _LAUNCH_S):
-            if self._is_over.wait(_POLL_S):
-                break
+        while self._cpu_left() < max(seconds - self._compiled.raced_s, _LAUNCH_S) and not self._is_over.wait(_POLL_S):
+            pass
         return not self._is_over.is_set()
-
-    def _overtake(self, done: int, draws: int) -> None:
-        """Stops the CPU once the GPU is sure to finish first."""
-        self._paces[1](done, draws)
-        if self._paces[1].seconds_left(draws) < self._cpu_left():
-            self.runners[0].stop()

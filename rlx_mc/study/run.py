@@ -59,7 +59,7 @@ class Run:
         """Compiles the kernels for so many draws. Here `auto` is the CPU; a GPU joins in a race, or as a worker."""
         self._sizing = Sizing(self.compiled, len(self.corners), draws)
         backend = backends.get(self.backend.replace("auto", "cpu"))
-        self.engine = self.compiled.engine(backend, self.solver, self._sizing.unrolls())
+        self.engine = self.compiled.engine(backend, self.solver, self._sizing.unrolls)
         self._chunks((), draws)
         self.prepared_at = time.perf_counter()
         return self.engine
@@ -82,7 +82,7 @@ class Run:
         try:
             self._solve_all(specs, draws, progress, trial if self.solver == "sparse" else None)
         except TrialFailedError:
-            self._under_way, how = None, (self.corners, self.seed, trial, self._sizing.unrolls())
+            self._under_way, how = None, (self.corners, self.seed, trial, self._sizing.unrolls)
             self.engine = interruptibly(lambda: self.compiled.improved(self.engine, *how))
             self._solve_all(specs, draws, progress, None)
 
