@@ -9,7 +9,6 @@ from __future__ import annotations
 import math
 import threading
 import time
-import timeit
 import warnings
 from collections.abc import Sequence
 from functools import cache
@@ -19,6 +18,7 @@ from rlx_mc import backends
 from rlx_mc.errors import InputError, InputWarning
 from rlx_mc.study.background import Crew, interruptibly
 from rlx_mc.study.montecarlo import Progress
+from rlx_mc.study.pace import Pace, slowness
 from rlx_mc.study.run import Run
 from rlx_mc.study.sizing import Sizing
 from rlx_mc.study.specs import Spec
@@ -36,34 +36,6 @@ def may_have_gpu() -> bool:
     return find_spec("cupy") is not None
 
 
-@cache
-def _slowness() -> float:
-    """Of this processor, against the one that the estimates are for: an AMD Zen 5."""
-    return min(timeit.repeat(lambda: sum(range(10_000)), number=1)) / 9e-5
-
-
-class _Pace:
-    """The draws that a runner has done, and when. Its first chunk does not count, for that includes compiling."""
-
-    def __init__(self, draws: int) -> None:
-        self._draws, self._first, self._began, self.done = draws, 0, 0.0, 0
-
-    def mark(self, done: int) -> None:
-        if not 0 < self.done <= done:  # a failed trial starts the run again
-            self._first, self._began = done, time.perf_counter()
-        self.done = done
-
-    def skip(self, seconds: float) -> None:
-        self._began += seconds
-
-    def seconds_left(self, under_way: int = 0) -> float:
-        """If so many more draws were to be done at this moment."""
-        gained = self.done + under_way - self._first
-        return (
-            (self._draws - self._first - gained) * (time.perf_counter() - self._began) / gained if gained else math.inf
-        )
-
-
 class Race:
     """With a back end named, an executor or no CuPy, it has only one runner."""
 
@@ -71,7 +43,7 @@ class Race:
         self._specs, self._draws, self._progress, self._compiled = specs, draws, progress, run.compiled
         is_open = run.backend == "auto" and not run.executor and may_have_gpu()
         self.runners = [run.on(name) for name in (("cpu", "cuda") if is_open else [run.backend])]
-        self._cpu_pace, self._gpu_pace, self._is_over = _Pace(draws), _Pace(draws), threading.Event()
+        self._cpu_pace, self._gpu_pace, self._is_over = Pace(draws), Pace(draws), threading.Event()
         self._cpu_paused_with: float | None = None  # seconds left
         self._gpu_start: tuple[float, float] | None = None  # when it began, and how long it should take
 
@@ -82,7 +54,7 @@ class Race:
             first.monte_carlo(self._specs, self._draws, self._progress)
             return first
         self._sizing = interruptibly(lambda: Sizing(self._compiled, len(first.corners), self._draws))
-        self._estimate_s = self._sizing.core_seconds * _slowness() / first.threads
+        self._estimate_s = self._sizing.core_seconds * slowness() / first.threads
         crew, winner, told = Crew([self._on_cpu, self._on_gpu]), None, 0
         with crew.working(self._stop):
             while not winner:
@@ -105,7 +77,7 @@ class Race:
 
     def _give_way(self, done: int, _: int) -> None:
         """Pauses the CPU while the GPU is ahead, for busy cores double the time that it takes to start."""
-        self._cpu_pace.mark(done)
+        self._cpu_pace.mark(done, self.runners[0].threads * self.runners[0].chunk)
         if self._gpu_left() < (left := self._cpu_left()):
             self._cpu_paused_with, began = left, time.perf_counter()
             while self._gpu_left() < left and not self._is_over.wait(_POLL_S):
@@ -114,43 +86,43 @@ class Race:
             self._cpu_paused_with = None
 
     def _cpu_left(self) -> float:
-        """Rather too little than too much, once it has begun."""
-        cpu, pace = self.runners[0], self._cpu_pace
+        pace = self._cpu_pace
         if not pace.done:
             return self._estimate_s
-        least = self._estimate_s / 2 if pace.done <= cpu.chunk < self._draws else 0.0
-        return self._cpu_paused_with or max(pace.seconds_left(cpu.threads * cpu.chunk), least)
+        left = pace.seconds_left() if pace.is_warm else max(pace.seconds_left(), self._estimate_s) / 2
+        return self._cpu_paused_with or left
 
     def _gpu_left(self) -> float:
         """Infinite if it is not in the race, or is late."""
         if not (start := self._gpu_start):
             return math.inf
         if self._gpu_pace.done:
-            return max(self._gpu_pace.seconds_left(self.runners[1].chunk), 0.0)
+            return self._gpu_pace.seconds_left()
         taken, expected = time.perf_counter() - start[0], start[1]
         return max(expected - taken, 0.0) if taken < _PATIENCE * expected + 0.1 else math.inf
 
     def _on_gpu(self) -> Run | None:
+        gpu = self.runners[1]
         try:
             if self._cpu_outlasts(0.0) and self._cpu_outlasts(_MARGIN * (expected := self._seconds_to_start())):
                 with _gpu_turn:
                     self._gpu_start = time.perf_counter(), expected
                     backends.get("cuda")
-                    self.runners[1].monte_carlo(self._specs, self._draws, lambda done, _: self._gpu_pace.mark(done))
+                    gpu.monte_carlo(self._specs, self._draws, lambda done, _: self._gpu_pace.mark(done, gpu.chunk))
         except Exception as error:
             self._gpu_start = None
             # An InputError means that there is no GPU, or that the CPU will raise the same.
             if not (isinstance(error, InputError) or self._is_over.is_set()):
                 warnings.warn(f"the GPU failed, so the CPU solves the run: {error}", InputWarning, stacklevel=1)
             return None
-        return self.runners[1] if self._gpu_pace.done == self._draws else None
+        return gpu if self._gpu_pace.done == self._draws else None
 
     def _seconds_to_start(self) -> float:
         from rlx_mc.backends.cuda import seconds_to_start
 
         compiled, is_sparse = self._compiled, self.runners[1].solver == "sparse"
         program = compiled.program(compiled.plans, self._sizing.unrolls) if is_sparse else None
-        return _slowness() * seconds_to_start(program)
+        return slowness() * seconds_to_start(program)
 
     def _cpu_outlasts(self, seconds: float) -> bool:
         """Waits until that shows, or the race is over. A study's earlier runs count too, as a sign of more to come."""
