@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rlx_mc.backends import Effort
 from rlx_mc.study import sizing
 
 SOLVERS = ["sparse", "dense"]
@@ -24,16 +25,21 @@ def phasors(run, cards, signals, **options):
 
 
 def assert_forms_agree(run, monkeypatch, cards, rtol=1e-9, **options):
-    """Straight code and loops over tables, on both solvers, give the same draws. Returns those."""
+    """Straight code gives the bits of loops over tables, and the dense solver nearly. Returns those draws."""
+    dense = run(cards, 12, solver="dense", **options).samples
+    force(monkeypatch, Effort.UNROLLED)
     want = run(cards, 12, **options).samples
-    others = [run(cards, 12, solver="dense", **options).samples]
-    monkeypatch.setattr(sizing, "MOST_UNROLLED", 0)
-    monkeypatch.setattr(sizing, "_ALWAYS_UNROLLED", 0)
+    force(monkeypatch, Effort.DOUBLED)
     looped = run(cards, 12, **options)
     assert looped.retried == 0  # a retry would hide a fault of the loops
-    others.append(looped.samples)
-    for got in others:
-        for name, values in want.items():
-            assert np.isfinite(values).all(), name
-            np.testing.assert_allclose(got[name], values, rtol=rtol, atol=1e-12, err_msg=name)
+    for name, values in want.items():
+        assert np.isfinite(values).all(), name
+        np.testing.assert_array_equal(looped.samples[name], values, err_msg=name)
+        np.testing.assert_allclose(dense[name], values, rtol=rtol, atol=1e-12, err_msg=name)
     return want
+
+
+def force(monkeypatch, effort):
+    """Every back end compiles the circuit's kernel so."""
+    for name in "cpu_effort", "gpu_effort":
+        monkeypatch.setattr(sizing.Sizing, name, lambda *_: effort)

@@ -1,4 +1,4 @@
-"""The cpu and cuda back ends give the same bits, which `auto` and mixed clusters rely on."""
+"""The cpu and cuda back ends give the same bits, however they compile, which `auto` and mixed clusters rely on."""
 
 from fractions import Fraction
 from pathlib import Path
@@ -7,10 +7,11 @@ import cuda_stand_in
 import numpy as np
 import pytest
 from figures import figures
+from parts import force
 from test_jit import launch
 
 import rlx_mc
-from rlx_mc import backends
+from rlx_mc.backends import Effort
 from rlx_mc.study import montecarlo, sizing
 
 ROOT = Path(__file__).parents[1]
@@ -45,18 +46,17 @@ def test_division_and_roots_are_rounded_correctly(backend):
     np.testing.assert_array_equal(got, [a / b, 1 / b, np.sqrt(abs(b))])
 
 
-@pytest.mark.parametrize("most_unrolled", [sizing.MOST_UNROLLED, 0])
+@pytest.mark.parametrize("effort", [Effort.USUAL, Effort.UNROLLED], ids=lambda effort: effort.name)
 @pytest.mark.parametrize("path", PLANS, ids=lambda path: path.stem)
-def test_cuda_gives_the_bits_of_the_cpu(path, most_unrolled, monkeypatch):
-    try:
-        backends.get("cuda")
-    except rlx_mc.InputError as error:
-        pytest.skip(str(error))
-    monkeypatch.setattr(sizing, "MOST_UNROLLED", most_unrolled)
-    monkeypatch.setattr(sizing, "_ALWAYS_UNROLLED", most_unrolled)
+def test_every_form_of_a_kernel_gives_the_same_bits(backend, path, effort, monkeypatch):
+    if path.stem == "grid" and effort is Effort.UNROLLED:
+        pytest.skip("it is too large")
     monkeypatch.setattr(sizing.Sizing, "grain", lambda *_: 384)
-    study = rlx_mc.Study(path)
-    assert figures(study.run(5001, backend="cuda")) == figures(study.run(5001, backend="cpu"))
+    study, draws = rlx_mc.Study(path), 2001 if backend.is_gpu else 400
+    force(monkeypatch, Effort.DOUBLED)
+    want = study.run(draws, backend="cpu")
+    force(monkeypatch, effort)
+    assert figures(study.run(draws, backend=backend.name)) == figures(want)
 
 
 @pytest.mark.parametrize("draws", [1, 513, 4096, 4097, 3 * 4096 + 1500, 30_000])

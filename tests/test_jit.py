@@ -162,7 +162,7 @@ def test_philox_known_answers(backend, counter, key, answer):
     assert " ".join(f"{int(word):08x}" for word in launch(backend, generate, [0.0])) == answer
 
 
-MODES = [{"unroll": True}, {"unroll": False}, {"persistent": True}, {"effort": Effort.WIDE}, {"effort": Effort.LEAST}]
+MODES = [{"effort": Effort.UNROLLED}, {}, {"persistent": True}, {"effort": Effort.WIDE}, {"effort": Effort.LEAST}]
 
 
 @pytest.mark.parametrize("mode", MODES, ids=str)

@@ -10,8 +10,8 @@ from figures import figures
 
 import rlx_mc
 from rlx_mc import backends
-from rlx_mc.backends import cuda
-from rlx_mc.study import background, chunks, montecarlo, race
+from rlx_mc.backends import Effort, cuda
+from rlx_mc.study import background, chunks, montecarlo, race, sizing
 
 DIVIDER = "V1 in 0 5\nR1 in out {mc(1k,0.1)}\nR2 out 0 {mc(1k,0.1)}"
 DRAWS = 50_001
@@ -21,7 +21,8 @@ launches = cuda_stand_in.launches
 @pytest.fixture
 def study(netlist, launches, monkeypatch):
     monkeypatch.setattr(race, "may_have_gpu", lambda: True)
-    monkeypatch.setattr(cuda, "seconds_to_start", lambda _: 0.0)
+    monkeypatch.setattr(cuda, "seconds_to_start", lambda: 0.0)
+    monkeypatch.setattr(cuda, "seconds_to_compile", lambda _: 0.0)
     monkeypatch.setattr(montecarlo, "SAMPLE_BUDGET", 0)
     yield rlx_mc.Study(netlist(DIVIDER), specs=["v(out)=2.4..2.6"])
     for thread in background.left_behind():
@@ -65,23 +66,31 @@ def test_the_cpu_wins_without_waiting_for_the_gpu(study, at_chunk):
 
 
 def test_a_short_run_starts_no_gpu(study, launches, monkeypatch):
-    monkeypatch.setattr(cuda, "seconds_to_start", lambda _: 1e6)
+    monkeypatch.setattr(cuda, "seconds_to_start", lambda: 1e6)
     assert study.run(DRAWS).backend == "cpu" and not launches
 
 
 def test_many_short_runs_start_it(study, at_chunk, monkeypatch):
-    monkeypatch.setattr(cuda, "seconds_to_start", lambda _: 1e6)
+    monkeypatch.setattr(cuda, "seconds_to_start", lambda: 1e6)
     study.compiled.raced_s = 1e9
     at_chunk("cpu", 2048)
     assert study.run(DRAWS).backend == "cuda"
 
 
-def test_a_kernel_that_is_compiled_already_takes_no_time(netlist):
-    compiled = rlx_mc.Study(netlist(DIVIDER + "\nR3 out 0 12345")).compiled
-    program = compiled.program(compiled.plans, True)
-    assert cuda.seconds_to_start(program) > cuda.seconds_to_start(None)
-    cuda.cached(cuda.cuda_source.source(program), bytes)
-    assert cuda.seconds_to_start(program) == cuda.seconds_to_start(None)
+def test_the_cpu_compiles_nothing_for_a_run_that_the_gpu_will_win(study, monkeypatch):
+    monkeypatch.setattr(sizing.Sizing, "cpu_seconds", lambda *_: (1e6, 1e6))
+    monkeypatch.setattr(cuda, "seconds_to_start", lambda: 1e3)
+    assert study.run(DRAWS).backend == "cuda"
+    assert {engine.backend.name for engine in study.compiled._engines.values()} == {"cuda"}
+
+
+def test_a_compiled_kernel_is_known_without_a_gpu(netlist, monkeypatch):
+    monkeypatch.setattr(cuda, "CudaKernel", lambda *_: None)
+    program, other = (rlx_mc.Study(netlist(f"{DIVIDER}\nR3 out 0 {x}\nR4 in 0 1")).compiled.program for x in (12, 13))
+    assert not cuda.was_compiled(program, Effort.UNROLLED)
+    cuda.Cuda(None).compile(program, Effort.UNROLLED)
+    assert cuda.was_compiled(program, Effort.UNROLLED)
+    assert not cuda.was_compiled(program, Effort.USUAL) and not cuda.was_compiled(other, Effort.UNROLLED)
 
 
 @pytest.mark.parametrize("error", [rlx_mc.InputError("no GPU"), RuntimeError("cudaErrorLaunchFailure")])

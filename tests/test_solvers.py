@@ -11,7 +11,7 @@ from scipy import special
 import rlx_mc
 from rlx_mc.devices.physics import thermal_voltage
 from rlx_mc.linalg.plan import Plan
-from rlx_mc.study import compiled, montecarlo, sizing
+from rlx_mc.study import compiled, montecarlo
 
 CIRCUITS = Path(__file__).parents[1] / "benchmarks" / "circuits"
 SOLVERS = ["sparse", "dense"]
@@ -90,14 +90,6 @@ def test_draw_k_is_the_same_on_every_solver_and_back_end(run, backend, solver, s
     got = run(mesh(side), 131, seed=5, backend=backend.name, solver=solver).samples
     for name in want:
         np.testing.assert_allclose(got[name], want[name][:131], rtol=1e-12)
-
-
-def test_tables_and_straight_code_agree(run, monkeypatch):
-    cards = mesh(3) + "\nD1 n1_1 0 d\nD2 n2_1 0 d\n.model d d is=1n"
-    want = run(cards, 40).samples["v(n2_2)"]
-    monkeypatch.setattr(sizing, "MOST_UNROLLED", 0)
-    monkeypatch.setattr(sizing, "_ALWAYS_UNROLLED", 0)
-    np.testing.assert_allclose(run(cards, 40).samples["v(n2_2)"], want, rtol=1e-12)
 
 
 def test_threads_and_draw_count_change_no_bit():

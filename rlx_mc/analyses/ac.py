@@ -37,7 +37,6 @@ class _AcSweep(FrequencySweep):
         network, self.recorder = draw.equations.network, recorder
         self.rhs = ComplexArray(network.size + 1, 0.0)
         super().__init__(draw, bias, draw.conditions, hertz)
-        self.rhs.freeze()
         self.watched = unknowns_read(self.recorder.terms, network)
 
     def linearised(self, part: Loaded) -> None:

@@ -72,7 +72,6 @@ class Adjoint(FrequencySweep):
         self.rhs = ComplexArray(size + 1, 0.0)
         self.rhs[output.plus] += 1.0
         self.rhs[output.minus] -= 1.0
-        self.rhs.freeze()
         self.watched = [k for k in output[:2] if k < size] or [0]
 
     def take(self, hertz: Num, solution: Any) -> None:

@@ -60,20 +60,19 @@ class Noise(Analysis):
 
     def trace(self, draw: Draw, bias: Array | None, recording: Recording) -> None:
         assert bias
-        hertz, steady = self.axis.points.tolist(), bias.copy()
+        hertz = self.axis.points.tolist()
         recorder = recording(hertz[0], Pace.IN_STEP)
-        steady.freeze()
 
         def take(hertz: Num, transfer: Any) -> None:
             power = Cell(0.0, transient=True)
-            for part in draw.equations.load(steady, draw.conditions._replace(limits=False)):
+            for part in draw.equations.load(bias, draw.conditions._replace(limits=False)):
                 for a, b, white, flicker, exponent in part.port.noises:
                     density = white if is_zero(flicker) else white + flicker * f.power(hertz, -exponent)
                     gain = transfer[part.index(a)] - transfer[part.index(b)]
                     power.value += gain.squared_magnitude() * (density * part.multiplier)
             output = f.sqrt(power.value)
             values = {"onoise": output, "inoise": output / abs(self._input.of(transfer)), "frequency": hertz}
-            recorder.add(hertz, _Spectrum(draw, steady, values))
+            recorder.add(hertz, _Spectrum(draw, bias, values))
 
         phase = Adjoint(draw, bias, hertz, self._output, take)
         phase.watched = range(draw.equations.network.size)  # noise enters everywhere

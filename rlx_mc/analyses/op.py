@@ -53,7 +53,6 @@ class OperatingPoint(Phase):
             for part in self.equations.load(self.x, conditions):
                 part.add_conductances(self.fixed_matrix)
             self._add_holds(self.fixed_matrix, self.equations.vector())
-            self.fixed_matrix.freeze()
 
     def _tolerance(self, k: Num) -> Num:
         slack = 1.0 if self._is_bold else f.where(self._iterations.value < _PATIENCE, 1.0, 100.0)

@@ -97,8 +97,6 @@ class FrequencySweep(Phase):
             part.add_capacitances(self._capacitance)
             self.linearised(part)
         add_pins(equations, network.ac, self._conductance)
-        self._conductance.freeze()
-        self._capacitance.freeze()
         pins = {pin.unknown for pin in network.ac.pins}
         self.pattern = network.pattern(network.resistive | network.reactive | network.filtered | pins)
         self._frequencies, self._count = Table(hertz), len(hertz)

@@ -1,12 +1,13 @@
 """What every back end offers. A back end knows programs and arrays, and no circuit."""
 
 from abc import ABC, abstractmethod
-from enum import Enum
+from enum import Flag, auto
 from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
 from rlx_mc.jit import TILE, Program
+from rlx_mc.jit.unrolling import unrolled
 
 DeviceArray: TypeAlias = Any  # of the back end's `xp`
 
@@ -15,12 +16,17 @@ def tiles(threads: int) -> int:
     return -(-threads // TILE)
 
 
-class Effort(Enum):
+class Effort(Flag):
     """How hard to compile. It changes a kernel's speed, and none of its bits."""
 
-    LEAST = "the kernel does little work"
-    USUAL = "one vector at a time"
-    WIDE = "several vectors at a time, to hide the latency of a small kernel"
+    USUAL = 0
+    LEAST = auto()  # the kernel does little work
+    UNROLLED = auto()
+    DOUBLED = auto()  # two vectors at a time, so that neither waits for its own results
+    WIDE = auto()  # four
+
+    def shaped(self, program: Program) -> Program:
+        return unrolled(program) if Effort.UNROLLED in self else program
 
 
 class Kernel(ABC):

@@ -62,7 +62,7 @@ class Target:
 
 class CpuKernel(Kernel):
     def __init__(self, program: Program, target: Target, effort: Effort) -> None:
-        lanes = target.lanes * (4 if effort is Effort.WIDE else 1)
+        lanes = target.lanes * (4 if Effort.WIDE in effort else 2 if Effort.DOUBLED in effort else 1)
         self._parameters, self._constants = program.parameters, program.constants
         self._scratch, self._persistent, self._lanes = program.scratch, program.persistent, lanes
         orders, level = ({}, 0) if effort is Effort.LEAST else (schedule(program), 2)
@@ -99,7 +99,7 @@ class Cpu(Backend):
         return f"{self.target.cpu}, {self.target.lanes} lanes, LLVM {binding.llvm_version_info[0]}"
 
     def compile(self, program: Program, effort: Effort = Effort.USUAL) -> Kernel:
-        return CpuKernel(program, self.target, effort)
+        return CpuKernel(effort.shaped(program), self.target, effort)
 
     def empty(self, *shape: int) -> NDArray[np.float64]:
         return _aligned(*shape)

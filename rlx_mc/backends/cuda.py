@@ -19,23 +19,32 @@ _TWICE_AS_SLOW = 10_000  # instructions: so many take twice as long each
 _ANY_KERNEL = "cuda"
 
 
-def seconds_to_start(program: Program | None) -> float:
-    """About how long an AMD Zen 5 takes until the first results are there. Asking starts nothing."""
-    seconds = _CONTEXT_S * (not Cuda.has_started) + _COMMON_KERNELS_S * (not is_cached(_ANY_KERNEL))
-    if program and not is_cached(cuda_source.source(program)):
-        seconds += _COMPILE_S_AN_INSTRUCTION * program.size * (1 + program.size / _TWICE_AS_SLOW)
-    return seconds
+def seconds_to_compile(instructions: int) -> float:
+    """On an AMD Zen 5, as all these times."""
+    return _COMPILE_S_AN_INSTRUCTION * instructions * (1 + instructions / _TWICE_AS_SLOW)
+
+
+def seconds_to_start() -> float:
+    """Until the first results are there, beside compiling their own kernel. Asking starts nothing."""
+    return _CONTEXT_S * (not Cuda.has_started) + _COMMON_KERNELS_S * (not is_cached(_ANY_KERNEL))
+
+
+def was_compiled(program: Program, effort: Effort) -> bool:
+    """CuPy keeps the code itself, but cannot be asked whether it has it. So each compilation leaves a mark."""
+    return is_cached(_mark(program, effort))
+
+
+def _mark(program: Program, effort: Effort) -> str:
+    tables = [table.tobytes().hex() for table in program.constants.values() if Effort.UNROLLED in effort]
+    return " ".join([cuda_source.source(program), str(Effort.UNROLLED in effort), *tables])
 
 
 class CudaKernel(Kernel):
     def __init__(self, program: Program, cupy: Any) -> None:
         self._cupy, self._parameters, self._scratch = cupy, program.parameters, program.scratch
         self._constants = {name: cupy.asarray(table) for name, table in program.constants.items()}
-        source = cuda_source.source(program)
-        self._function = cupy.RawKernel(source, "kernel", cuda_source.OPTIONS)
+        self._function = cupy.RawKernel(cuda_source.source(program), "kernel", cuda_source.OPTIONS)
         self._function.compile()
-        for key in source, _ANY_KERNEL:  # CuPy keeps the code itself, but cannot be asked whether it has it
-            cached(key, bytes)
         # Spilled registers must stay in the cache. One block on each processor is the most that lets many do so.
         spills = self._function.local_size_bytes > _MANY_SPILLED_BYTES
         self._most_blocks = cupy.cuda.Device().attributes["MultiProcessorCount"] if spills else 2**31 - 1
@@ -99,7 +108,10 @@ class Cuda(Backend):
         return f"{card['name'].decode()}, {card['totalGlobalMem'] / 2**30:.0f} GiB, CuPy {self.xp.__version__}"
 
     def compile(self, program: Program, effort: Effort = Effort.USUAL) -> Kernel:
-        return CudaKernel(program, self.xp)
+        kernel = CudaKernel(effort.shaped(program), self.xp)
+        for mark in _mark(program, effort), _ANY_KERNEL:
+            cached(mark, bytes)
+        return kernel
 
     def empty(self, *shape: int) -> DeviceArray:
         return self.xp.empty(shape)

@@ -87,6 +87,9 @@ class _Writer:
         return self.let(f"shufflevector {vector} {one}, {vector} poison, <{self.lanes} x i32> zeroinitializer")
 
     def operand(self, x: Any, varying: bool = True) -> str:
+        if isinstance(x, Instruction) and x.op == "neg" and x.type is Type.REAL:
+            # Written at each use, where it costs nothing, rather than held in a register beside its opposite.
+            return self.let(f"fneg {self.type(x.type, varying)} {self.operand(x.operands[0], varying)}")
         if isinstance(x, Instruction):
             return self.splat(self.names[x], x.type) if varying and not x.varying else self.names[x]
         text = f"0x{struct.pack('>d', x).hex()}" if isinstance(x, float) else str(x).lower()

@@ -134,7 +134,7 @@ class PairBackend(Backend):
     def compile(self, program: Program, effort: Effort = Effort.USUAL) -> Kernel:
         if any(map(_needs_host, walk(program.body))):
             return self.host.compile(program, effort)
-        return CheckedKernel(program, self.kernel(program), self.host.compile(program))
+        return CheckedKernel(program, self.kernel(effort.shaped(program)), self.host.compile(program))
 
     def empty(self, *shape: int) -> DeviceArray:
         return self.host.empty(*shape)

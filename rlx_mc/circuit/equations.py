@@ -13,7 +13,6 @@ from rlx_mc.devices import Device
 from rlx_mc.devices.port import Conditions, Flow, Memo, Pair, Port
 from rlx_mc.jit import Array, Complex, ComplexArray, Num, Rows, Table, is_constant, is_zero, plain
 from rlx_mc.jit.dual import slopes
-from rlx_mc.jit.trace import current
 from rlx_mc.netlist.scope import GROUND
 from rlx_mc.netlist.terms import Term
 
@@ -137,10 +136,7 @@ class Equations:
 
     def __init__(self, network: Network, inputs: Inputs, pin_level: Callable[[int], Num]) -> None:
         self.network, self.inputs, self.pin_level = network, inputs, pin_level
-        groups = network.groups
-        if current().unroll:
-            groups = [group.single(row) for group in groups for row in range(len(group.parts))]
-        self._instances = [_Instances(group, inputs) for group in groups]
+        self._instances = [_Instances(group, inputs) for group in network.groups]
 
     def retune(self, inputs: Inputs) -> None:
         """Sets the devices up anew, for other values of the knobs. They keep their state."""

@@ -33,7 +33,7 @@ class History:
         oldest = f.maximum(newest - (CAPACITY - 1), 0)
         last = Cell(oldest, transient=True)  # a binary search for the last point that is not after `time`
         strides = Table([CAPACITY >> k for k in range(1, CAPACITY.bit_length())])
-        for k in span(0, CAPACITY.bit_length() - 1, unroll=False):
+        for k in span(0, CAPACITY.bit_length() - 1, stays=True):
             further = f.minimum(last.value + strides[k], newest)
             last.value = f.where(self._times[_place(row, further)] <= time, further, last.value)
         places = [_place(row, f.clamp(last.value + k, oldest, newest)) for k in (-1, 0, 1, 2, _STRIDE)]

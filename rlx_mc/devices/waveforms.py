@@ -107,7 +107,7 @@ def _on_polyline(time: Num, soon: Num, points: Sequence[Num]) -> tuple[Num, Num]
     level = Table([values[0], *values, *[values[-1]] * size])
     strides = Table([size >> k for k in range(1, size.bit_length())])
     last = Cell(0, transient=True)
-    for k in span(0, size.bit_length() - 1, unroll=False):
+    for k in span(0, size.bit_length() - 1, stays=True):
         further = last.value + strides[k]
         last.value = f.where(at[further] <= soon, further, last.value)
     left, right = last.value, last.value + 1

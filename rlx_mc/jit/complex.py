@@ -85,7 +85,3 @@ class ComplexArray:
     def __setitem__(self, index: Num, value: Num) -> None:
         value = Complex.of(value)
         self.real[index], self.imag[index] = value.real, value.imag
-
-    def freeze(self) -> None:
-        self.real.freeze()
-        self.imag.freeze()

@@ -50,7 +50,7 @@ class Rows:
 
     def __iter__(self) -> Iterator[Num]:
         tracer = current()
-        for index in span(0, self.count, unroll=False):
+        for index in span(0, self.count):
             if not is_constant(index):
                 tracer.stack[-1].rows = self, index
                 tracer.indices[self] = index

@@ -58,21 +58,23 @@ class Memory:
 
     `size` is a scratch array's length, a histogram's bins a row, or the rows that a buffer holds for
     each tile (0 if a thread addresses all of it). `owner` is the block whose threads alone use it.
+    Scratch `is_indexed` if unrolling leaves its indices unknown.
     """
 
-    __slots__ = ("name", "offset", "owner", "size", "space", "type")
+    __slots__ = ("is_indexed", "name", "offset", "owner", "size", "space", "type")
 
     def __init__(self, space: Space, type: Type, size: int = 0, name: str = "", owner: Block | None = None) -> None:
         self.space, self.type, self.size, self.name, self.owner = space, type, size, name, owner
-        self.offset = 0
+        self.offset, self.is_indexed = 0, False
 
 
 class Block:
-    __slots__ = ("body", "depth", "known", "open", "parent", "repeats", "rows")
+    __slots__ = ("body", "depth", "known", "open", "parent", "repeats", "rows", "stays")
 
     def __init__(self, parent: Block | None = None, repeats: bool = False) -> None:
         self.body: list[Instruction] = []
         self.parent, self.repeats = parent, repeats
+        self.stays = False  # a loop that is never unrolled
         self.depth: int = parent.depth + 1 if parent else 0
         # The rest serves the tracer alone.
         self.open = True
@@ -110,6 +112,7 @@ class Program(NamedTuple):
     constants: dict[str, NDArray[Any]]  # the tables that the tracer filled itself, by parameter name
     cells: tuple[Memory, ...]
     scratch: int  # reals a thread
+    indexed_scratch: int  # those of them that stay when it is unrolled
     persistent: bool  # whether a thread's scratch lasts from one launch to the next
     size: int  # instructions
     functions: tuple[Function, ...] = ()
@@ -197,4 +200,5 @@ def assemble(body: Block, parameters: list[Memory], constants: dict[str, NDArray
         if memory.space is Space.SCRATCH:
             memory.offset, scratch = scratch, scratch + memory.size
     cells = tuple(memory for memory in needed if memory.space in (Space.CELL, Space.COUNTER))
-    return Program(body, tuple(parameters), constants, cells, scratch, persistent, len(live))
+    indexed = sum(memory.size for memory in needed if memory.is_indexed)
+    return Program(body, tuple(parameters), constants, cells, scratch, indexed, persistent, len(live))

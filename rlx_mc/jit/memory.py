@@ -74,29 +74,17 @@ class Array:
     """Reals of one thread. In an unrolled program they are registers, unless the array is `indexed` at run time."""
 
     def __init__(self, size: int, fill: Num = None, indexed: bool = False) -> None:
-        tracer = current()
-        self.size = size
-        self._frozen: list[Num] | None = None
-        self._cells: list[Cell] | None = None
-        if tracer.unroll and not indexed:
-            self._cells = [Cell(0.0 if fill is None else convert(fill, Type.REAL)) for _ in range(size)]
-            return
-        self._memory = Memory(Space.SCRATCH, Type.REAL, size, owner=tracer.divergent[-1])
+        self.size, self._memory = size, Memory(Space.SCRATCH, Type.REAL, size, owner=current().divergent[-1])
+        self._memory.is_indexed = indexed
         if fill is not None:
-            for index in span(0, size, unroll=False):
+            for index in span(0, size, stays=indexed):
                 self[index] = fill
 
     def __getitem__(self, index: Num) -> Num:
-        if self._frozen is not None:
-            return self._frozen[index]
-        return _load(self._memory, index) if self._cells is None else self._cells[index].value
+        return _load(self._memory, index)
 
     def __setitem__(self, index: Num, value: Num) -> None:
-        assert self._frozen is None
-        if self._cells is None:
-            _store(self._memory, index, value)
-        else:
-            self._cells[index].value = value
+        _store(self._memory, index, value)
 
     def copy(self) -> "Array":
         twin = Array(self.size)
@@ -106,11 +94,6 @@ class Array:
     def assign(self, other: "Array") -> None:
         for index in span(0, self.size):
             self[index] = other[index]
-
-    def freeze(self) -> None:
-        """Promises that there are no more stores, so that work on the elements can leave later loops."""
-        if self._cells is not None:
-            self._frozen = [cell.value for cell in self._cells]
 
 
 class Table:

@@ -143,12 +143,11 @@ class Value(Instruction):
 class Tracer:
     """Collects one program while it is the context.
 
-    With `unroll`, loops over tables are written out and arrays live in registers. With `persistent`,
-    every cell lives in scratch, so that a later launch can go on where this one stopped.
+    With `persistent`, every cell lives in scratch, so that a later launch can go on where this one stopped.
     """
 
-    def __init__(self, unroll: bool = False, persistent: bool = False) -> None:
-        self.unroll, self.persistent = unroll, persistent
+    def __init__(self, persistent: bool = False) -> None:
+        self.persistent = persistent
         self.stack = [Block()]
         self.divergent: list[Block | None] = [None]  # the open blocks that only some threads of a tile enter
         self.parameters: list[Memory] = []
@@ -276,11 +275,15 @@ class Tracer:
         return convert(self.emit("load", memory.type, (self.indices[rows] if rows else 0,), memory), x.type)
 
 
-def span(start: Num, stop: Num, unroll: bool | None = None) -> Iterator[Num]:
-    """Like `range`. The body must not `break`, and it reaches later passes only through cells and arrays."""
+def span(start: Num, stop: Num, stays: bool = False) -> Iterator[Num]:
+    """Like `range`. The body must not `break`, and it reaches later passes only through cells and arrays.
+
+    A loop that `stays` is not written out when its program is unrolled.
+    """
     tracer = current()
-    if is_constant(start) and is_constant(stop) and (stop - start < 2 or (tracer.unroll if unroll is None else unroll)):
+    if is_constant(start) and is_constant(stop) and stop - start < 2:
         yield from range(start, stop)
         return
-    with tracer.block("count", (start, stop)):
+    with tracer.block("count", (start, stop)) as body:
+        body.stays = stays
         yield tracer.emit("index", Type.INT, ())

@@ -40,7 +40,6 @@ class Factors:
             entries[pivot] = divide(1.0, row[columns[pivot]])
             for entry in span(pivot + 1, end):
                 entries[entry] = row[columns[entry]]
-        entries.freeze()
 
     def are_tame(self) -> Num:
         """Whether the fixed order did as well as threshold pivoting would have: no multiplier is large."""

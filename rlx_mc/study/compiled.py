@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from rlx_mc import backends
-from rlx_mc.backends import Backend
+from rlx_mc.backends import Backend, Effort
 from rlx_mc.jit import Program
 from rlx_mc.linalg.plan import Plan
 from rlx_mc.study.engine import Draws, Engine
@@ -25,7 +25,8 @@ class Compiled:
         self.model = model
         self.nominal_solver = PivotingSolver(model, backends.get("cpu"), is_nominal=True)
         self.first: Sequence[Nominal] = ()
-        self.raced_s = 0.0  # what its runs under `auto` have taken so far
+        # Of its runs so far, as a sign of more to come: their draws, and what those under `auto` took.
+        self.draws_run, self.raced_s = 0, 0.0
         self._engines: dict[object, Engine] = {}
         self._programs: dict[object, Program] = {}
 
@@ -33,23 +34,29 @@ class Compiled:
     def plans(self) -> list[Plan]:
         return plan_pivots(self.model.network, self.nominal_solver.phases, [corner.trails for corner in self.first])
 
-    def engine(self, backend: Backend, solver: str, unroll: bool) -> Engine:
-        return self._engine(backend, self.plans if solver == "sparse" else None, unroll)
-
-    def program(self, plans: Sequence[Plan], unroll: bool, persists: bool = False) -> Program:
+    @property
+    def program(self) -> Program:
         """The sparse solver's, which all back ends share."""
+        return self._program(self.plans, False)
+
+    def engine(self, backend: Backend, solver: str, effort: Effort) -> Engine:
+        if solver == "dense":
+            return self._engine(backend, None, Effort.USUAL)
+        return self._engine(backend, self.program, effort)
+
+    def _program(self, plans: Sequence[Plan], persists: bool) -> Program:
+        key = persists, *[(plan.pivot_rows.tobytes(), plan.pivot_columns.tobytes()) for plan in plans]
         with TRACING:
-            if (key := _key(plans, unroll, persists)) not in self._programs:
-                self._programs[key] = fused_program(self.model, plans, unroll, persists)
+            if key not in self._programs:
+                self._programs[key] = fused_program(self.model, plans, persists)
         return self._programs[key]
 
-    def _engine(self, backend: Backend, plans: Sequence[Plan] | None, unroll: bool, persists: bool = False) -> Engine:
-        if (key := (backend.name, plans is None or _key(plans, unroll, persists))) not in self._engines:
-            program = None if plans is None else self.program(plans, unroll, persists)
-            self._engines[key] = Engine(self.model, backend, program)
+    def _engine(self, backend: Backend, program: Program | None, effort: Effort) -> Engine:
+        if (key := (backend.name, id(program), effort)) not in self._engines:
+            self._engines[key] = Engine(self.model, backend, program, effort)
         return self._engines[key]
 
-    def improved(self, engine: Engine, corners: Sequence[Nominal], seed: int, trial: Trial, unroll: bool) -> Engine:
+    def improved(self, engine: Engine, corners: Sequence[Nominal], seed: int, trial: Trial) -> Engine:
         """After a failed trial: a kernel that suits such draws too, if that does better on them.
 
         It has pivots which are also ordered on a few of them, and every method of convergence.
@@ -74,9 +81,5 @@ class Compiled:
         if len(runs) == len(self.first):
             return engine
         plans = plan_pivots(self.model.network, self.nominal_solver.phases, runs, on_the_way=True)
-        other = self._engine(engine.backend, plans, unroll, persists=True)
+        other = self._engine(engine.backend, self._program(plans, persists=True), engine.effort)
         return other if sum(map(len, failures(other))) < sum(map(len, before)) else engine
-
-
-def _key(plans: Sequence[Plan], *how: bool) -> object:
-    return *how, *[(plan.pivot_rows.tobytes(), plan.pivot_columns.tobytes()) for plan in plans]

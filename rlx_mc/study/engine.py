@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlx_mc import backends
-from rlx_mc.backends import Backend, DeviceArray, tiles
+from rlx_mc.backends import Backend, DeviceArray, Effort, tiles
 from rlx_mc.jit import TILE, Program
 from rlx_mc.study.model import ENDLESS, Model
 from rlx_mc.study.nominal import Nominal
@@ -20,19 +20,19 @@ _RETRY_BYTES = 2**26
 class Engine:
     """`program` is the sparse solver's; without one this is the dense solver. Arrays are [tiles, rows, TILE]."""
 
-    def __init__(self, model: Model, backend: Backend, program: Program | None) -> None:
+    def __init__(self, model: Model, backend: Backend, program: Program | None, effort: Effort = Effort.USUAL) -> None:
         self.model, self.backend, self.solver = model, backend, "dense" if program is None else "sparse"
         self.outputs, self.variables = model.outputs, list(model.circuit.variables.values())
-        self._program = program
+        self._program, self.effort = program, effort
         if program is None:
             self._dense = PivotingSolver(model, backend)
         else:
-            self._fused, self._scratch_bytes = backend.compile(program), 8 * program.scratch
+            self._fused = backend.compile(program, effort)
 
-    def on(self, backend: Backend, retrying: Backend) -> "Engine":
-        """The same kernels for other back ends. They are all traced here, so that it never reads `model` again."""
-        other = Engine(self.model, backend, self._program)
-        other._retrier = PivotingSolver(self.model, retrying)
+    def on(self, backend: Backend, effort: Effort, retrier: PivotingSolver) -> "Engine":
+        """The same kernels for another back end. All are traced here, so that it never reads `model` again."""
+        other = Engine(self.model, backend, self._program, effort)
+        other._retrier = retrier
         return other
 
     @property
@@ -42,7 +42,10 @@ class Engine:
 
     @property
     def bytes_a_draw(self) -> int:
-        return self._dense.bytes_a_draw if self.solver == "dense" else self._scratch_bytes * self.backend.is_gpu
+        if self._program is None:
+            return self._dense.bytes_a_draw
+        scratch = self._program.indexed_scratch if Effort.UNROLLED in self.effort else self._program.scratch
+        return 8 * scratch * self.backend.is_gpu
 
     @cached_property
     def _retrier(self) -> PivotingSolver:

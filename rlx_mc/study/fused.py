@@ -13,8 +13,6 @@ from rlx_mc.study.model import Model
 _CORRECTION = 1e-4
 _NOISE = 1e-13  # against the sources: what a signal that is truly zero comes out as
 
-MOST_UNROLLED = 40_000  # operations
-
 
 class _FusedDriver:
     def __init__(self, plans: Sequence[Plan], persists: bool) -> None:
@@ -60,8 +58,8 @@ def unrolled_size(model: Model, phases: Sequence[Phase], plans: Sequence[Plan]) 
     return len(phases) * model.network.load_size + sum(map(solve_size, phases, plans))
 
 
-def fused_program(model: Model, plans: Sequence[Plan], unroll: bool, persists: bool = False) -> Program:
+def fused_program(model: Model, plans: Sequence[Plan], persists: bool = False) -> Program:
     """One that `persists` tries every method of convergence."""
-    with Tracer(unroll=unroll) as tracer:
+    with Tracer() as tracer:
         model.trace(_FusedDriver(plans, persists))
     return tracer.program()

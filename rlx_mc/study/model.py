@@ -73,5 +73,5 @@ class Model:
             self.schedule.trace(draw)
         results[rows] = f.where(is_endless.value, ENDLESS, f.to_real(failed.value))
         with when(failed.value):
-            for row in span(0, rows, unroll=False):
+            for row in span(0, rows, stays=True):
                 results[row] = math.nan

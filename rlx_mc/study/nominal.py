@@ -9,19 +9,20 @@ from numpy.typing import NDArray
 from rlx_mc import backends
 from rlx_mc.analyses.op import is_strained
 from rlx_mc.analyses.phase import Phase
-from rlx_mc.backends import Kernel
+from rlx_mc.backends import Effort, Kernel
 from rlx_mc.circuit.network import Network
 from rlx_mc.errors import InputError
 from rlx_mc.jit import TILE
 from rlx_mc.linalg.ordering import SingularError, order_pivots
 from rlx_mc.linalg.plan import Plan
-from rlx_mc.study.fused import MOST_UNROLLED, fused_program, unrolled_size
+from rlx_mc.study.fused import fused_program, unrolled_size
 from rlx_mc.study.model import ENDLESS, Model
 from rlx_mc.study.pivoting import PivotingSolver, Trail
 
 _MANY_ENTRIES = 3000  # beyond which ordering on several samples would take too long
 _MOST_SAMPLES = 32
 _ENDLESS_ADVICE = "shorten it, or look for an ideal switch that chatters or a very fast oscillation"
+_MOST_UNROLLED = 2000  # operations
 _REHEARSED_SOLVES = 4000
 _FUSED: WeakKeyDictionary[PivotingSolver, Kernel] = WeakKeyDictionary()  # every corner uses the first one's
 
@@ -67,8 +68,9 @@ class Nominal:
         """The results of a long transient, whose start has given a pivot order. The draws' kernel is far faster."""
         if solver not in _FUSED:
             plans = plan_pivots(model.network, solver.phases, [self.trails])
-            unroll = unrolled_size(model, solver.phases, plans) <= MOST_UNROLLED
-            _FUSED[solver] = backends.get("cpu").compile(fused_program(model, plans, unroll))
+            is_small = unrolled_size(model, solver.phases, plans) <= _MOST_UNROLLED
+            effort = Effort.UNROLLED if is_small else Effort.USUAL
+            _FUSED[solver] = backends.get("cpu").compile(fused_program(model, plans), effort)
         kernel, results = _FUSED[solver], np.zeros((1, model.outputs.rows + 1, TILE))
         variates = np.zeros((1, len(model.circuit.variables), TILE))
         kernel(1, kernel.scratch(1), variates=variates, knobs=self.knobs, start=self.start, results=results)

@@ -11,10 +11,11 @@ import threading
 import time
 import warnings
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from importlib.util import find_spec
 
 from rlx_mc import backends
+from rlx_mc.backends import Effort
 from rlx_mc.errors import InputError, InputWarning
 from rlx_mc.study.background import Crew, interruptibly
 from rlx_mc.study.montecarlo import Progress
@@ -45,7 +46,7 @@ class Race:
         self.runners = [run.on(name) for name in (("cpu", "cuda") if is_open else [run.backend])]
         self._cpu_pace, self._gpu_pace, self._is_over = Pace(draws), Pace(draws), threading.Event()
         self._cpu_paused_with: float | None = None  # seconds left
-        self._gpu_start: tuple[float, float] | None = None  # when it began, and how long it should take
+        self._gpu_began: float | None = None
 
     def run(self) -> Run:
         """The winner."""
@@ -53,8 +54,7 @@ class Race:
         if len(self.runners) == 1:
             first.monte_carlo(self._specs, self._draws, self._progress)
             return first
-        self._sizing = interruptibly(lambda: Sizing(self._compiled, len(first.corners), self._draws))
-        self._estimate_s = self._sizing.core_seconds * slowness() / first.threads
+        interruptibly(self._estimate)
         crew, winner, told = Crew([self._on_cpu, self._on_gpu]), None, 0
         with crew.working(self._stop):
             while not winner:
@@ -66,19 +66,44 @@ class Race:
             self._compiled.raced_s += taken
         return winner
 
+    def _estimate(self) -> None:
+        cpu = self.runners[0]
+        self._sizing = Sizing(self._compiled, len(cpu.corners), self._draws)
+        self._unroll_s, self._solve_s = (slowness() * seconds for seconds in self._sizing.cpu_seconds(cpu.threads))
+        self._least_s = self._unroll_s + self._solve_s / 2
+        if self._least_s > _LAUNCH_S and self._least_s > _MARGIN * self._start_s:
+            self._gpu_began = time.perf_counter()
+
+    @cached_property
+    def _start_s(self) -> float:
+        """Until the GPU's first results."""
+        from rlx_mc.backends import cuda
+
+        program, effort, seconds = self._compiled.program, self._sizing.gpu_effort(), cuda.seconds_to_start()
+        if not cuda.was_compiled(program, effort):
+            seconds += cuda.seconds_to_compile(self._sizing.instructions if Effort.UNROLLED in effort else program.size)
+        return slowness() * seconds
+
     def _stop(self) -> None:
         self._is_over.set()
         for runner in self.runners:
             runner.stop()
 
     def _on_cpu(self) -> Run | None:
-        self.runners[0].monte_carlo(self._specs, self._draws, self._give_way)
-        return self.runners[0] if self._cpu_pace.done == self._draws else None
+        cpu = self.runners[0]
 
-    def _give_way(self, done: int, _: int) -> None:
+        def mark(done: int, _: int) -> None:
+            self._cpu_pace.mark(done, cpu.threads * cpu.chunk)
+            self._give_way(self._cpu_left())
+
+        self._give_way(self._least_s)
+        if not self._is_over.is_set():
+            cpu.monte_carlo(self._specs, self._draws, mark)
+        return cpu if self._cpu_pace.done == self._draws else None
+
+    def _give_way(self, left: float) -> None:
         """Pauses the CPU while the GPU is ahead, for busy cores double the time that it takes to start."""
-        self._cpu_pace.mark(done, self.runners[0].threads * self.runners[0].chunk)
-        if self._gpu_left() < (left := self._cpu_left()):
+        if self._gpu_left() < left:
             self._cpu_paused_with, began = left, time.perf_counter()
             while self._gpu_left() < left and not self._is_over.wait(_POLL_S):
                 pass
@@ -88,41 +113,34 @@ class Race:
     def _cpu_left(self) -> float:
         pace = self._cpu_pace
         if not pace.done:
-            return self._estimate_s
-        left = pace.seconds_left() if pace.is_warm else max(pace.seconds_left(), self._estimate_s) / 2
+            return self._unroll_s + self._solve_s
+        left = pace.seconds_left() if pace.is_warm else max(pace.seconds_left(), self._solve_s) / 2
         return self._cpu_paused_with or left
 
     def _gpu_left(self) -> float:
         """Infinite if it is not in the race, or is late."""
-        if not (start := self._gpu_start):
+        if (began := self._gpu_began) is None:
             return math.inf
         if self._gpu_pace.done:
             return self._gpu_pace.seconds_left()
-        taken, expected = time.perf_counter() - start[0], start[1]
-        return max(expected - taken, 0.0) if taken < _PATIENCE * expected + 0.1 else math.inf
+        taken = time.perf_counter() - began
+        return max(self._start_s - taken, 0.0) if taken < _PATIENCE * self._start_s + 0.1 else math.inf
 
     def _on_gpu(self) -> Run | None:
         gpu = self.runners[1]
         try:
-            if self._cpu_outlasts(0.0) and self._cpu_outlasts(_MARGIN * (expected := self._seconds_to_start())):
+            if self._cpu_outlasts(0.0) and self._cpu_outlasts(_MARGIN * self._start_s):
                 with _gpu_turn:
-                    self._gpu_start = time.perf_counter(), expected
+                    self._gpu_began = time.perf_counter()
                     backends.get("cuda")
                     gpu.monte_carlo(self._specs, self._draws, lambda done, _: self._gpu_pace.mark(done, gpu.chunk))
         except Exception as error:
-            self._gpu_start = None
+            self._gpu_began = None
             # An InputError means that there is no GPU, or that the CPU will raise the same.
             if not (isinstance(error, InputError) or self._is_over.is_set()):
                 warnings.warn(f"the GPU failed, so the CPU solves the run: {error}", InputWarning, stacklevel=1)
             return None
         return gpu if self._gpu_pace.done == self._draws else None
-
-    def _seconds_to_start(self) -> float:
-        from rlx_mc.backends.cuda import seconds_to_start
-
-        compiled, is_sparse = self._compiled, self.runners[1].solver == "sparse"
-        program = compiled.program(compiled.plans, self._sizing.unrolls) if is_sparse else None
-        return slowness() * seconds_to_start(program)
 
     def _cpu_outlasts(self, seconds: float) -> bool:
         """Waits until that shows, or the race is over. A study's earlier runs count too, as a sign of more to come."""

@@ -60,6 +60,7 @@ class Rounds:
         winner = self._race.run()
         self._latest = self._result(winner)
         self._compile_s = self._latest.compile_s
+        winner.compiled.draws_run += draws
         return self._latest
 
     def _result(self, run: Run) -> Result:

@@ -55,11 +55,12 @@ class Run:
     def on(self, backend: str) -> Run:
         return Run(self.compiled, self.corners, self.seed, backend, self.solver, self.threads, self.executor)
 
-    def prepare(self, draws: int) -> Engine:
+    def prepare(self, draws: int, threads: int = 1) -> Engine:
         """Compiles the kernels for so many draws. Here `auto` is the CPU; a GPU joins in a race, or as a worker."""
         self._sizing = Sizing(self.compiled, len(self.corners), draws)
         backend = backends.get(self.backend.replace("auto", "cpu"))
-        self.engine = self.compiled.engine(backend, self.solver, self._sizing.unrolls)
+        effort = self._sizing.gpu_effort() if backend.is_gpu else self._sizing.cpu_effort(threads)
+        self.engine = self.compiled.engine(backend, self.solver, effort)
         self._chunks((), draws)
         self.prepared_at = time.perf_counter()
         return self.engine
@@ -77,13 +78,13 @@ class Run:
 
     def monte_carlo(self, specs: Sequence[Spec], draws: int, progress: Progress | None) -> None:
         """Once for each `Run`. After it, or after Ctrl-C in it, `conclude` says what it found."""
-        interruptibly(lambda: self.prepare(draws))
+        interruptibly(lambda: self.prepare(draws, self.threads))
         trial = Trial(len(self.corners), self._grain, draws)
         try:
             self._solve_all(specs, draws, progress, trial if self.solver == "sparse" else None)
         except TrialFailedError:
-            self._under_way, how = None, (self.corners, self.seed, trial, self._sizing.unrolls)
-            self.engine = interruptibly(lambda: self.compiled.improved(self.engine, *how))
+            self._under_way = None
+            self.engine = interruptibly(lambda: self.compiled.improved(self.engine, self.corners, self.seed, trial))
             self._solve_all(specs, draws, progress, None)
 
     def stop(self) -> None:

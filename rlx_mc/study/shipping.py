@@ -9,6 +9,7 @@ import io
 import pickle
 import threading
 import zlib
+from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
@@ -18,6 +19,7 @@ from rlx_mc.backends import Backend, DeviceArray, Effort, Kernel
 from rlx_mc.jit.ir import Block, Program
 from rlx_mc.study.engine import Engine
 from rlx_mc.study.model import Model
+from rlx_mc.study.pivoting import PivotingSolver
 
 _compiling = threading.Lock()
 
@@ -72,12 +74,19 @@ class _Packer(pickle.Pickler):
             flags = {name: flag for name, flag in inspect.getmembers_static(obj) if isinstance(flag, bool)}
             return SimpleNamespace, (), flags | {"pattern": obj.pattern}
         if isinstance(obj, Block):
-            return Block, (), (None, {key: getattr(obj, key) for key in ("body", "parent", "repeats", "depth")})
+            return (
+                Block,
+                (),
+                (None, {key: getattr(obj, key) for key in ("body", "parent", "repeats", "depth", "stays")}),
+            )
         return NotImplemented
 
 
-def packed(engine: Engine) -> bytes:
-    _Packer(file := io.BytesIO()).dump(engine.on(_Elsewhere(), _Elsewhere("cpu")))
+def packed(engine: Engine, efforts: Mapping[str, Effort]) -> bytes:
+    """`efforts` are by the name of the back end that a worker chooses."""
+    retrier = PivotingSolver(engine.model, _Elsewhere("cpu"))
+    engines = {name: engine.on(_Elsewhere(), effort, retrier) for name, effort in efforts.items()}
+    _Packer(file := io.BytesIO()).dump(engines)
     return zlib.compress(file.getvalue(), 1)
 
 
@@ -86,12 +95,12 @@ def unpacked(data: bytes, backend: Backend) -> Engine:
         def persistent_load(self, name: str) -> Backend:
             return backends.get(name) if name else backend
 
-    engine: Engine = Unpacker(io.BytesIO(zlib.decompress(data))).load()
-    return engine
+    engines: dict[str, Engine] = Unpacker(io.BytesIO(zlib.decompress(data))).load()
+    return engines[backend.name]
 
 
-def as_on_a_gpu(engine: Engine) -> Engine:
+def as_on_a_gpu(engine: Engine, effort: Effort) -> Engine:
     """Only good for sizing a GPU's chunks, on a machine that may have none."""
     other = copy.copy(engine)
-    other.backend = _Elsewhere(is_gpu=True)
+    other.backend, other.effort = _Elsewhere(is_gpu=True), effort
     return other

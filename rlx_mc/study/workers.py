@@ -34,7 +34,7 @@ class Workers:
     def __init__(self, executor: Executor, sizing: Sizing, may_mix: bool = False) -> None:
         self._executor, self._sizing = executor, sizing
         self._slots: int = getattr(executor, "_max_workers", _USUAL_SLOTS)
-        self._mixes = may_mix and sizing.core_seconds > _REPAYS_A_GPU_S
+        self._gpu = {"cuda": sizing.gpu_effort()} if may_mix and sizing.core_seconds > _REPAYS_A_GPU_S else {}
 
     def spans(self, start: int, count: int) -> Iterator[range]:
         """The chunks of each task. `Pairwise` needs them to be 2**k, from a multiple of 2**k."""
@@ -46,7 +46,7 @@ class Workers:
             start = span.stop
 
     def _order(self, chunks: Chunks, collecting: Collecting) -> bytes:
-        sizes = {"cuda": self._sizing.chunk(shipping.as_on_a_gpu(chunks.engine))} if self._mixes else {}
+        sizes = {name: self._sizing.chunk(shipping.as_on_a_gpu(chunks.engine, e)) for name, e in self._gpu.items()}
         corners = [copy.copy(corner) for corner in chunks.corners]
         for corner in corners:
             corner.trails = []  # large, and only for ordering pivots
@@ -67,7 +67,8 @@ class Workers:
 
         A task has one future, and that one answer, however often a scheduler has had to run it.
         """
-        shared = tasks.RELEASE, shipping.packed(chunks.engine), self._order(chunks, collecting)
+        efforts = self._gpu | {chunks.engine.backend.name: chunks.engine.effort}
+        shared = tasks.RELEASE, shipping.packed(chunks.engine, efforts), self._order(chunks, collecting)
         spans, room = self.spans(due, -(-chunks.draws // chunks.size)), max(2 * self._slots, _LEAST_UNDER_WAY)
         finished: SimpleQueue[Future[Answer]] = SimpleQueue()
         under_way: dict[Future[Answer], range] = {}

@@ -36,7 +36,7 @@ def philox(counter: Sequence[Num], key: Sequence[Num]) -> list[Num]:
 @cache
 def _kernel(backend: Backend, effort: Effort) -> Kernel:
     """A tile of this kernel draws one variable for one block. It is the same for every circuit."""
-    with Tracer(unroll=backend.is_gpu) as tracer:
+    with Tracer() as tracer:
         count, variates = argument("count"), Buffer("variates")
         identity = Table(name="identity", type=Type.INT)
         block = tile() // count
@@ -61,8 +61,8 @@ class Sampler:
         digests = b"".join(hashlib.blake2b(variable.name.encode(), digest_size=8).digest() for variable in variables)
         is_normal = np.array([variable.kind == "normal" for variable in variables], np.int32)
         self._identity = backend.xp.asarray(np.column_stack([np.frombuffer(digests, "<i4").reshape(-1, 2), is_normal]))
-        is_long = backend.is_gpu or draws * self.count > _MANY_VALUES
-        self._kernel = _kernel(backend, Effort.WIDE if is_long else Effort.USUAL) if variables else None
+        on_a_cpu = Effort.WIDE if draws * self.count > _MANY_VALUES else Effort.USUAL
+        self._kernel = _kernel(backend, Effort.UNROLLED if backend.is_gpu else on_a_cpu) if variables else None
 
     def buffer(self, draws: int) -> DeviceArray:
         return self._backend.empty(blocks(draws) * WORDS, self.count, TILE)
