@@ -44,5 +44,5 @@ def launches(monkeypatch):
     monkeypatch.setattr(backends, "get", lambda name: cuda if name == "cuda" else get(name))
     monkeypatch.setattr(tasks, "_best", cache(tasks._best.__wrapped__))
     monkeypatch.setattr(sizing.Sizing, "grain", lambda *_: 512)
-    monkeypatch.setattr(sizing.Sizing, "chunk", lambda _, engine: 4096 if engine.backend.is_gpu else 512)
+    monkeypatch.setattr(sizing.Sizing, "chunk", lambda _, engine, *__: 4096 if engine.backend.is_gpu else 512)
     return seen

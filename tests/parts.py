@@ -41,5 +41,4 @@ def assert_forms_agree(run, monkeypatch, cards, rtol=1e-9, **options):
 
 def force(monkeypatch, effort):
     """Every back end compiles the circuit's kernel so."""
-    for name in "cpu_effort", "gpu_effort":
-        monkeypatch.setattr(sizing.Sizing, name, lambda *_: effort)
+    monkeypatch.setattr(sizing.Sizing, "_soonest", lambda _, forms: forms[0]._replace(effort=effort))

@@ -78,7 +78,7 @@ def test_many_short_runs_start_it(study, at_chunk, monkeypatch):
 
 
 def test_the_cpu_compiles_nothing_for_a_run_that_the_gpu_will_win(study, monkeypatch):
-    monkeypatch.setattr(sizing.Sizing, "cpu_seconds", lambda *_: (1e6, 1e6))
+    monkeypatch.setattr(sizing.Sizing, "on_cpu", lambda *_: sizing.Form(Effort.USUAL, 1e6, 1e6))
     monkeypatch.setattr(cuda, "seconds_to_start", lambda: 1e3)
     assert study.run(DRAWS).backend == "cuda"
     assert {engine.backend.name for engine in study.compiled._engines.values()} == {"cuda"}

@@ -37,7 +37,8 @@ launches = cuda_stand_in.launches
 
 @pytest.fixture(autouse=True)
 def _many_chunks_and_tasks(monkeypatch):
-    monkeypatch.setattr(sizing.Sizing, "grain", lambda *_: 512)
+    for size in "grain", "chunk":
+        monkeypatch.setattr(sizing.Sizing, size, lambda *_: 512)
     monkeypatch.setattr(workers, "_LEAST_TASK_S", 0.0)
     monkeypatch.setattr(montecarlo, "SAMPLE_BUDGET", 0)
 

@@ -95,10 +95,13 @@ class CWriter:
                     self.nested(f"while ({self.names[instruction.memory]})", instruction.body)
                 case "count":
                     self.names[instruction.body] = name
-                    self.nested(f"for (int {name} = {operands[0]}; {name} < {operands[1]}; {name}++)", instruction.body)
+                    self.loop(instruction, f"for (int {name} = {operands[0]}; {name} < {operands[1]}; {name}++)")
                 case _:
                     value = self.expression(instruction, operands)
                     self.lines.append(f"const {self.declared_type(instruction)} {name} = {value};")
+
+    def loop(self, loop: Instruction, head: str) -> None:
+        self.nested(head, loop.body)
 
     def nested(self, head: str, block: Block) -> None:
         self.lines.append(head + " {")

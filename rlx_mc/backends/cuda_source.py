@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from rlx_mc.backends.c_family import CWriter
-from rlx_mc.jit.ir import TILE, Instruction, Memory, Program, Space, Type
+from rlx_mc.jit.ir import BLOCKS, TILE, Instruction, Memory, Program, Space, Type
 
 TEAM = 4  # warps a block
 OPTIONS = ("--fmad=false",)  # the program says what is fused
@@ -54,6 +54,13 @@ class _CudaWriter(CWriter):
         if instruction.op == "div" and operands[0] == "1.0":
             return f"reciprocal({operands[1]})"
         return super().expression(instruction, operands)
+
+    def loop(self, loop: Instruction, head: str) -> None:
+        """NVRTC would unroll every loop several times over, which takes it most of its time."""
+        is_innermost = not any(instruction.op in BLOCKS for instruction in loop.body.body)
+        if not (is_innermost and isinstance(loop.operands[1], Instruction)):
+            self.lines.append("#pragma unroll 1")
+        super().loop(loop, head)
 
     def tally(self, memory: Memory, row: str, bin: str) -> str:
         name = self.names[memory]

@@ -8,8 +8,8 @@ from rlx_mc.backends.cpu import Target
 from rlx_mc.errors import InputError
 from rlx_mc.jit import double_float
 from rlx_mc.jit.unrolling import unrolled
-from rlx_mc.study.sizing import Sizing
 from rlx_mc.study.study import File, Study
+from rlx_mc.study.workload import Workload
 
 TARGETS = ("llvm", "cuda", "metal", "mlir", "dxil", "metallib")
 _MOST_UNROLLED = 10_000  # instructions
@@ -24,7 +24,7 @@ def export(source: Study | File, target: str) -> str | bytes:
     if not isinstance(source, Study) and Path(source).suffix.lower() == ".mlir":
         return _binary(_read(Path(source)), target, str(source))
     study = source if isinstance(source, Study) else Study(source)
-    is_small = Sizing(study.compiled, 1, 1).instructions <= _MOST_UNROLLED
+    is_small = Workload(study.compiled, 1).instructions <= _MOST_UNROLLED
     program = unrolled(study.compiled.program) if is_small else study.compiled.program
     match target:
         case "llvm":

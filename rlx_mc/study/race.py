@@ -15,7 +15,6 @@ from functools import cache, cached_property
 from importlib.util import find_spec
 
 from rlx_mc import backends
-from rlx_mc.backends import Effort
 from rlx_mc.errors import InputError, InputWarning
 from rlx_mc.study.background import Crew, interruptibly
 from rlx_mc.study.montecarlo import Progress
@@ -26,7 +25,7 @@ from rlx_mc.study.specs import Spec
 
 _LAUNCH_S = 0.02  # a run this short gains nothing, even from a GPU that is ready
 _POLL_S = 0.005
-_MARGIN = 1.15  # the GPU has to solve the draws too
+_MARGIN = 1.1  # a GPU that starts and loses has slowed the CPU
 _PATIENCE = 1.5  # times the estimate, for which the CPU waits on a GPU that is starting
 
 _gpu_turn = threading.Lock()  # one that lost may still be compiling what the next run needs
@@ -69,20 +68,20 @@ class Race:
     def _estimate(self) -> None:
         cpu = self.runners[0]
         self._sizing = Sizing(self._compiled, len(cpu.corners), self._draws)
-        self._unroll_s, self._solve_s = (slowness() * seconds for seconds in self._sizing.cpu_seconds(cpu.threads))
-        self._least_s = self._unroll_s + self._solve_s / 2
-        if self._least_s > _LAUNCH_S and self._least_s > _MARGIN * self._start_s:
+        _, *seconds = self._sizing.on_cpu(cpu.threads)
+        self._compile_s, self._solve_s = (slowness() * each for each in seconds)
+        self._least_s = self._compile_s + self._solve_s / 2
+        if self._solve_s > _LAUNCH_S and self._least_s > sum(self._gpu_seconds):
             self._gpu_began = time.perf_counter()
 
     @cached_property
-    def _start_s(self) -> float:
-        """Until the GPU's first results."""
+    def _gpu_seconds(self) -> tuple[float, float]:
+        """To start, and then to solve."""
         from rlx_mc.backends import cuda
 
-        program, effort, seconds = self._compiled.program, self._sizing.gpu_effort(), cuda.seconds_to_start()
-        if not cuda.was_compiled(program, effort):
-            seconds += cuda.seconds_to_compile(self._sizing.instructions if Effort.UNROLLED in effort else program.size)
-        return slowness() * seconds
+        effort, compile_s, solve_s = self._sizing.on_gpu()
+        compile_s *= not cuda.was_compiled(self._compiled.program, effort)
+        return slowness() * (cuda.seconds_to_start() + compile_s), solve_s
 
     def _stop(self) -> None:
         self._is_over.set()
@@ -113,7 +112,7 @@ class Race:
     def _cpu_left(self) -> float:
         pace = self._cpu_pace
         if not pace.done:
-            return self._unroll_s + self._solve_s
+            return self._compile_s + self._solve_s
         left = pace.seconds_left() if pace.is_warm else max(pace.seconds_left(), self._solve_s) / 2
         return self._cpu_paused_with or left
 
@@ -123,13 +122,13 @@ class Race:
             return math.inf
         if self._gpu_pace.done:
             return self._gpu_pace.seconds_left()
-        taken = time.perf_counter() - began
-        return max(self._start_s - taken, 0.0) if taken < _PATIENCE * self._start_s + 0.1 else math.inf
+        taken, (start_s, solve_s) = time.perf_counter() - began, self._gpu_seconds
+        return max(start_s - taken, 0.0) + solve_s if taken < _PATIENCE * start_s + 0.2 else math.inf
 
     def _on_gpu(self) -> Run | None:
         gpu = self.runners[1]
         try:
-            if self._cpu_outlasts(0.0) and self._cpu_outlasts(_MARGIN * self._start_s):
+            if self._may_win():
                 with _gpu_turn:
                     self._gpu_began = time.perf_counter()
                     backends.get("cuda")
@@ -141,6 +140,12 @@ class Race:
                 warnings.warn(f"the GPU failed, so the CPU solves the run: {error}", InputWarning, stacklevel=1)
             return None
         return gpu if self._gpu_pace.done == self._draws else None
+
+    def _may_win(self) -> bool:
+        if not self._cpu_outlasts(0.0):
+            return False
+        start_s, solve_s = self._gpu_seconds
+        return self._cpu_outlasts(_MARGIN * start_s + solve_s / 2)
 
     def _cpu_outlasts(self, seconds: float) -> bool:
         """Waits until that shows, or the race is over. A study's earlier runs count too, as a sign of more to come."""

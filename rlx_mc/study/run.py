@@ -59,7 +59,7 @@ class Run:
         """Compiles the kernels for so many draws. Here `auto` is the CPU; a GPU joins in a race, or as a worker."""
         self._sizing = Sizing(self.compiled, len(self.corners), draws)
         backend = backends.get(self.backend.replace("auto", "cpu"))
-        effort = self._sizing.gpu_effort() if backend.is_gpu else self._sizing.cpu_effort(threads)
+        effort = (self._sizing.on_gpu() if backend.is_gpu else self._sizing.on_cpu(threads)).effort
         self.engine = self.compiled.engine(backend, self.solver, effort)
         self._chunks((), draws)
         self.prepared_at = time.perf_counter()
@@ -67,7 +67,7 @@ class Run:
 
     @property
     def chunk(self) -> int:
-        return min(self._sizing.chunk(self.engine), self._most_a_chunk)
+        return min(self._sizing.chunk(self.engine, 1 if self.executor else self.threads), self._most_a_chunk)
 
     @property
     def _grain(self) -> int:
@@ -78,7 +78,7 @@ class Run:
 
     def monte_carlo(self, specs: Sequence[Spec], draws: int, progress: Progress | None) -> None:
         """Once for each `Run`. After it, or after Ctrl-C in it, `conclude` says what it found."""
-        interruptibly(lambda: self.prepare(draws, self.threads))
+        interruptibly(lambda: self.prepare(draws, 1 if self.executor else self.threads))
         trial = Trial(len(self.corners), self._grain, draws)
         try:
             self._solve_all(specs, draws, progress, trial if self.solver == "sparse" else None)

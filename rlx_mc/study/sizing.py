@@ -1,28 +1,26 @@
 """The choices that depend on a run's size: how hard to compile, and how many draws to solve at once."""
 
 import math
+from typing import NamedTuple
 
 from rlx_mc.backends import Effort
 from rlx_mc.study.compiled import Compiled
 from rlx_mc.study.engine import Engine
-from rlx_mc.study.fused import solve_size, unrolled_size
+from rlx_mc.study.workload import Workload
 from rlx_mc.variation.sampler import BLOCK
 
-# Times are those of one core of an AMD Zen 5, fitted to the wide benchmark.
-OPERATIONS_A_SECOND = 3e10  # in loops over tables, counting each lane
-# An operation's time against that, in loops and unrolled. A transient does much beside loading and solving.
-_WEIGHTS, _TRANSIENT_WEIGHTS = (1.0, 0.22), (2.0, 1.35)
-_INSTRUCTIONS, _TRANSIENT_INSTRUCTIONS = 0.7, 1.4  # for each operation, unrolled
 _COMPILE_S_AN_INSTRUCTION = 6e-5
-_DOUBLING_GAIN = 0.2  # of the time, where a kernel waits for its own results
-_CORES_A_GPU = 30  # in loops over tables
+_DOUBLED_TIME, _DOUBLED_COMPILING = 0.8, 1.5
 _RERUNS = 2  # a kernel is cached, so it may serve again
+# An H100 does the work of so many cores in loops. Unrolled it does more, the fewer registers it spills.
+_GPU_CORES, _GPU_CORES_TIMES_INSTRUCTIONS = 20, 7e5
 
-# Instructions. Beyond the most, a processor's caches no longer hold the code.
-_ALWAYS_UNROLLED, _MOST_UNROLLED, _MOST_UNROLLED_TRANSIENT = 1000, 110_000, 55_000
-_MOST_DOUBLED, _MOST_DOUBLED_TRANSIENT = 10_000, 2_000
+# Instructions. Past the most, the code no longer fits the caches, or takes minutes to compile.
+_ALWAYS_UNROLLED, _MOST_UNROLLED, _MOST_UNROLLED_TRANSIENT, _MOST_UNROLLED_ON_A_GPU = 1000, 110_000, 55_000, 32_000
+_MOST_DOUBLED_SWEEP, _MOST_DOUBLED_TRANSIENT = 10_000, 2_000
 
 _GRAIN_OPERATIONS = 3 * 10**9
+_TURN_S = 1.5e-4  # for which a chunk keeps other threads out of Python
 _SUMMED_DRAWS = 256  # the sums of a grain take as much memory as the results of so many draws
 # A chunk's usual bytes, its most bytes, and the draws that it needs to keep the back end busy.
 _CPU_CHUNK = 2**23, 2**26, 1024
@@ -30,72 +28,68 @@ _GPU_CHUNK = 2**32, 2**34, 2**17
 _HOSTED_CHUNK = 2**26, 2**28, 2**16  # a GPU whose arrays are in the host's memory
 
 
+class Form(NamedTuple):
+    """A way to compile the circuit's kernel, and the times to expect of it."""
+
+    effort: Effort
+    compile_s: float
+    solve_s: float
+
+
 class Sizing:
-    """Its seconds are within a factor of two for most circuits. Only `grain` bears on a result's bits."""
+    """Of all these choices, only `grain` bears on a result's bits."""
 
     def __init__(self, compiled: Compiled, corners: int, draws: int) -> None:
-        model, network, phases = compiled.model, compiled.model.network, compiled.nominal_solver.phases
-        self._result_bytes = 8 * corners * (model.outputs.rows + 1)
-        self._row_bytes = 8 * len(model.circuit.variables) + self._result_bytes
-        work = [(8 * self._row_bytes, _WEIGHTS)]
-        for phase, plan, solves in zip(phases, compiled.plans, compiled.first[0].solves, strict=True):
-            passes = solves if phase.is_sweep else min(solves, 4)
-            operations = corners * passes * (solve_size(phase, plan) + (0 if phase.is_complex else network.load_size))
-            work.append((operations, _TRANSIENT_WEIGHTS if phase.is_open_ended else _WEIGHTS))
-        self.operations = sum(operations for operations, _ in work)  # a draw
-        self._looped_s, self._unrolled_s = (sum(n * w[form] for n, w in work) / OPERATIONS_A_SECOND for form in (0, 1))
-        self._draws, self._all_draws = draws, _RERUNS * (draws + compiled.draws_run)
+        self._compiled, self._work, self._draws = compiled, Workload(compiled, corners), draws
+        self._runs = _RERUNS * (1 + compiled.draws_run / draws)
 
-        is_transient, is_complex = (any(p.is_open_ended for p in phases), any(p.is_complex for p in phases))
-        scale = _TRANSIENT_INSTRUCTIONS if is_transient else _INSTRUCTIONS
-        self.instructions = int(scale * unrolled_size(model, phases, compiled.plans))
-        self._may_unroll = self.instructions <= (_MOST_UNROLLED_TRANSIENT if is_transient else _MOST_UNROLLED)
-        self._may_double = self.instructions <= (
-            _MOST_DOUBLED_TRANSIENT if is_transient else _MOST_DOUBLED * is_complex
-        )
-        self._compiled = compiled
+    def on_cpu(self, threads: int) -> Form:
+        work, draws = self._work, self._draws / threads
+        looped = Form(Effort.USUAL, self._compiled.program.size * _COMPILE_S_AN_INSTRUCTION, draws * work.looped_s)
+        unrolled = Form(Effort.UNROLLED, work.instructions * _COMPILE_S_AN_INSTRUCTION, draws * work.unrolled_s)
+        forms = [looped, _doubled(looped)]
+        if work.instructions <= (_MOST_UNROLLED_TRANSIENT if work.is_transient else _MOST_UNROLLED):
+            forms.append(unrolled)
+        if work.instructions <= (
+            _MOST_DOUBLED_TRANSIENT if work.is_transient else _MOST_DOUBLED_SWEEP * work.is_complex
+        ):
+            forms.append(_doubled(unrolled))
+        return self._soonest(forms)
 
-    def cpu_effort(self, threads: int) -> Effort:
-        """Each step makes the kernel faster, and is taken if that repays the time to compile."""
-        draws, compile_s = self._all_draws / threads, self.instructions * _COMPILE_S_AN_INSTRUCTION
-        if self._unrolls(draws * (self._looped_s - self._unrolled_s), compile_s):
-            is_doubled = self._may_double and draws * self._unrolled_s * _DOUBLING_GAIN > compile_s / 2
-            return Effort.UNROLLED | Effort.DOUBLED if is_doubled else Effort.UNROLLED
-        compile_s = self._compiled.program.size * _COMPILE_S_AN_INSTRUCTION
-        return Effort.DOUBLED if draws * self._looped_s * _DOUBLING_GAIN > compile_s / 2 else Effort.USUAL
-
-    def gpu_effort(self) -> Effort:
+    def on_gpu(self) -> Form:
         from rlx_mc.backends.cuda import seconds_to_compile
 
-        saved_s = self._all_draws * self._looped_s / _CORES_A_GPU
-        return Effort.UNROLLED if self._unrolls(saved_s, seconds_to_compile(self.instructions)) else Effort.USUAL
+        instructions, core_s = self._work.instructions, self._draws * self._work.looped_s
+        forms = [Form(Effort.USUAL, seconds_to_compile(self._compiled.program.size), core_s / _GPU_CORES)]
+        if instructions <= _MOST_UNROLLED_ON_A_GPU:
+            cores = _GPU_CORES + _GPU_CORES_TIMES_INSTRUCTIONS / instructions
+            forms.append(Form(Effort.UNROLLED, seconds_to_compile(instructions), core_s / cores))
+        return self._soonest(forms)
 
-    def _unrolls(self, saved_s: float, compile_s: float) -> bool:
-        return self.instructions <= _ALWAYS_UNROLLED or (self._may_unroll and saved_s > compile_s)
-
-    def cpu_seconds(self, threads: int) -> tuple[float, float]:
-        """To unroll, and then to solve."""
-        if Effort.UNROLLED in self.cpu_effort(threads):
-            return self.instructions * _COMPILE_S_AN_INSTRUCTION, self._draws * self._unrolled_s / threads
-        return 0.0, self._draws * self._looped_s / threads
+    def _soonest(self, forms: list[Form]) -> Form:
+        if self._work.instructions <= _ALWAYS_UNROLLED:
+            forms = [form for form in forms if Effort.UNROLLED in form.effort]
+        return min(forms, key=lambda form: form.compile_s + self._runs * form.solve_s)
 
     @property
     def core_seconds(self) -> float:
-        return self.cpu_seconds(1)[1]
+        return self.on_cpu(1).solve_s
 
     def grain(self, engine: Engine) -> int:
         """The draws that are summed together, on any back end: few enough for a core's cache and for an even load."""
-        size = self._row_bytes + (engine.bytes_a_draw if engine.solver == "dense" else 0)
+        size = self._work.bytes + (engine.bytes_a_draw if engine.solver == "dense" else 0)
         usual, most, full = _CPU_CHUNK
-        draws = min(max(usual // size, full), most // size, _GRAIN_OPERATIONS // self.operations)
+        draws = min(max(usual // size, full), most // size, _GRAIN_OPERATIONS // self._work.operations)
         return max(draws // BLOCK, 1) * BLOCK
 
-    def chunk(self, engine: Engine) -> int:
-        """The draws that are solved at once: one grain on a core, and 2**k on a GPU."""
-        backend, grain = engine.backend, self.grain(engine)
-        if not backend.is_gpu:
-            return grain
-        size = grain * (self._row_bytes + engine.bytes_a_draw) + _SUMMED_DRAWS * self._result_bytes
-        usual, most, full = _GPU_CHUNK if backend.host.is_gpu else _HOSTED_CHUNK
-        doublings = min(round(math.log2(max(usual / size, full / grain))), math.floor(math.log2(most / size)))
-        return grain << max(doublings, 0)
+    def chunk(self, engine: Engine, threads: int = 1) -> int:
+        """The draws that are solved at once: 2**k grains. A core takes one, unless many would queue for Python."""
+        backend, grain, work = engine.backend, self.grain(engine), self._work
+        size = grain * (work.bytes + engine.bytes_a_draw) + _SUMMED_DRAWS * work.result_bytes
+        usual, most, full = _GPU_CHUNK if backend.host.is_gpu else _HOSTED_CHUNK if backend.is_gpu else _CPU_CHUNK
+        grains = max(usual / size, full / grain) if backend.is_gpu else threads * _TURN_S / (grain * work.unrolled_s)
+        return grain << max(min(round(math.log2(grains)), math.floor(math.log2(most / size))), 0)
+
+
+def _doubled(form: Form) -> Form:
+    return Form(form.effort | Effort.DOUBLED, form.compile_s * _DOUBLED_COMPILING, form.solve_s * _DOUBLED_TIME)

@@ -34,7 +34,7 @@ class Workers:
     def __init__(self, executor: Executor, sizing: Sizing, may_mix: bool = False) -> None:
         self._executor, self._sizing = executor, sizing
         self._slots: int = getattr(executor, "_max_workers", _USUAL_SLOTS)
-        self._gpu = {"cuda": sizing.gpu_effort()} if may_mix and sizing.core_seconds > _REPAYS_A_GPU_S else {}
+        self._gpu = {"cuda": sizing.on_gpu().effort} if may_mix and sizing.core_seconds > _REPAYS_A_GPU_S else {}
 
     def spans(self, start: int, count: int) -> Iterator[range]:
         """The chunks of each task. `Pairwise` needs them to be 2**k, from a multiple of 2**k."""

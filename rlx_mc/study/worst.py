@@ -12,9 +12,9 @@ from rlx_mc.stats.distributions import Reals
 from rlx_mc.study.box_search import BoxSearch
 from rlx_mc.study.corners import Corner
 from rlx_mc.study.run import Run
-from rlx_mc.study.sizing import OPERATIONS_A_SECOND, Sizing
 from rlx_mc.study.specs import Spec, result_name
 from rlx_mc.study.study import Study
+from rlx_mc.study.workload import OPERATIONS_A_SECOND, Workload
 
 _EXPECTED_POINTS = 20_000  # for the choice of kernels
 _BUDGET_S = 30.0  # of one core, by estimate: no clock decides a result
@@ -170,7 +170,7 @@ def worst(
     names, run = _wanted(study, notes), study.fix(None, backend, solver, threads)
     run.prepare(_EXPECTED_POINTS)
     run.part_values(np.zeros((len(run.variables), 1)))  # compiled here, it serves the copies for all corners
-    budget = _BUDGET_S * OPERATIONS_A_SECOND / Sizing(study.compiled, 1, 1).operations
+    budget = _BUDGET_S * OPERATIONS_A_SECOND / Workload(study.compiled, 1).operations
     searches = [_CornerSearch(run, k, names, study.specs, budget) for k in range(len(study.corners))]
     rows = [row for search, corner in zip(searches, study.corners, strict=True) for row in search.rows(corner)]
     if unsettled := sum(not end.settled for row in rows for end in (row.min, row.max)):

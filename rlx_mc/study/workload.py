@@ -1,0 +1,29 @@
+"""How much work a draw is, by count. The times are one core's of an AMD Zen 5, fitted to the wide benchmark."""
+
+from rlx_mc.study.compiled import Compiled
+from rlx_mc.study.fused import solve_size, unrolled_size
+
+OPERATIONS_A_SECOND = 3e10  # in loops over tables, counting each lane
+# An operation's time against that, in loops and unrolled. A transient does much beside loading and solving.
+_WEIGHTS, _TRANSIENT_WEIGHTS = (1.0, 0.22), (2.0, 1.35)
+_INSTRUCTIONS, _TRANSIENT_INSTRUCTIONS = 0.7, 1.4  # for each operation, unrolled
+
+
+class Workload:
+    """`looped_s` and `unrolled_s` are within a factor of two for most circuits."""
+
+    def __init__(self, compiled: Compiled, corners: int) -> None:
+        model, phases = compiled.model, compiled.nominal_solver.phases
+        self.result_bytes = 8 * corners * (model.outputs.rows + 1)
+        self.bytes = 8 * len(model.circuit.variables) + self.result_bytes
+        work = [(8 * self.bytes, _WEIGHTS)]
+        for phase, plan, solves in zip(phases, compiled.plans, compiled.first[0].solves, strict=True):
+            passes = solves if phase.is_sweep else min(solves, 4)
+            size = solve_size(phase, plan) + (0 if phase.is_complex else model.network.load_size)
+            work.append((corners * passes * size, _TRANSIENT_WEIGHTS if phase.is_open_ended else _WEIGHTS))
+        self.operations = sum(operations for operations, _ in work)
+        self.looped_s, self.unrolled_s = (sum(n * w[form] for n, w in work) / OPERATIONS_A_SECOND for form in (0, 1))
+        self.is_transient = any(phase.is_open_ended for phase in phases)
+        self.is_complex = any(phase.is_complex for phase in phases)
+        scale = _TRANSIENT_INSTRUCTIONS if self.is_transient else _INSTRUCTIONS
+        self.instructions = int(scale * unrolled_size(model, phases, compiled.plans))
