@@ -64,3 +64,12 @@ def test_sums_do_not_depend_on_the_size_of_a_chunk(netlist, launches, draws):
     study = rlx_mc.Study(netlist("V1 a 0 {exp(agauss(0,3))}\nV2 b 0 {mc(1,0.1)}"), specs=["v(b)=0.95.."])
     assert figures(study.run(draws, backend="cuda")) == figures(study.run(draws, backend="cpu"))
     assert launches
+
+
+def test_a_study_that_has_run_long_unrolls_and_keeps_its_bits():
+    study = rlx_mc.Study(ROOT / "benchmarks/circuits/opamp.cir")
+    first = study.run(1000, backend="cpu")
+    study.compiled.draws_run = 10**9
+    later = study.run(1000, backend="cpu")
+    assert Effort.UNROLLED not in first.run.engine.effort and Effort.UNROLLED in later.run.engine.effort
+    assert figures(later) == figures(first)

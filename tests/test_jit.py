@@ -257,3 +257,45 @@ def test_a_singular_system_fails_alone(backend, kind):
     got = backend.to_host(backend.solve(backend.xp.asarray(matrices), backend.xp.asarray(rhs)))
     assert np.isnan(got[2]).all()
     np.testing.assert_allclose(np.delete(matrices @ got, 2, 0), np.delete(rhs, 2, 0), atol=1e-10)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_unrolling_keeps_the_bits_of_random_programs(backend, seed):
+    def work(x, y):
+        random = np.random.default_rng(seed)
+        arrays, cells = [Array(4, x), Array(4, 0.0)], [Cell(y), Cell(1.0)]
+
+        def place(index):
+            return random.choice(arrays), index if random.random() < 0.6 else int(random.integers(4))
+
+        def term(index):
+            array, at = place(index)
+            return [array[at], random.choice(cells).value, Table([0.0, 1.0, -1.0, 0.3])[at], x][random.integers(4)]
+
+        def statements(depth, index):
+            for kind in random.integers(5 if depth else 2, size=3):
+                value = term(index) * term(index) * 0.5 - term(index) / Table([3.0, 2.0, -7.0, 1.0])[index]
+                if kind == 0:
+                    array, at = place(index)
+                    array[at] = f.clamp(value, -9.0, 9.0)
+                elif kind == 1:
+                    random.choice(cells).value = f.clamp(value, -9.0, 9.0)
+                elif kind == 2:
+                    for k in span(0, 3):
+                        statements(depth - 1, k if random.random() < 0.5 else Table([3, 0, 2])[k])
+                elif kind == 3:
+                    with when(value > 0):
+                        statements(depth - 1, index)
+                else:
+                    left, running = Cell(abs(y) * 2), Cell(True)
+                    with while_(running):
+                        statements(depth - 1, index)
+                        left.value -= 1
+                        running.value = left.value > 0
+
+        statements(3, 0)
+        return [*[array[k] for array in arrays for k in range(4)], *[cell.value for cell in cells]]
+
+    columns = np.random.default_rng(seed).normal(size=(2, 40))
+    want = launch(backend, work, *columns)
+    np.testing.assert_array_equal(launch(backend, work, *columns, effort=Effort.UNROLLED), want)

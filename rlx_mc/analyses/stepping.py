@@ -185,7 +185,10 @@ class Stepping(Phase):
             self._aim(step.value)
             self._equations.restart(self._trajectory.last)
         self._draw.failed.value |= failed
-        is_cut = self._draw.most_solves is not None and self._solves.value >= self._draw.most_solves
+        is_cut = False
+        if rehearsal := self._draw.rehearsal:
+            is_cut = self._solves.value >= rehearsal.most_solves
+            rehearsal.progress[0] = self._time.value / self._settings.stop
         self.running.value = f.not_(failed | is_cut) & (self._time.value < self._settings.stop)
 
     def _follow_noise(self, is_rejected: Num, is_slight: Num) -> None:

@@ -24,6 +24,7 @@ _MOST_SAMPLES = 32
 _ENDLESS_ADVICE = "shorten it, or look for an ideal switch that chatters or a very fast oscillation"
 _MOST_UNROLLED = 2000  # operations
 _REHEARSED_SOLVES = 4000
+_LEAST_PROGRESS = 0.1  # less may be only a busy start
 _FUSED: WeakKeyDictionary[PivotingSolver, Kernel] = WeakKeyDictionary()  # every corner uses the first one's
 
 
@@ -36,7 +37,10 @@ class Nominal:
         results = self._solve(model, solver, _REHEARSED_SOLVES)
         self.solves = [trail.solves for trail in self.trails]  # of each phase; an estimate for a long transient
         if not results[rows, 0] and any(map(_is_cut, solver.phases, self.trails)):
-            self.solves = [t.solves * (1 + 9 * _is_cut(p, t)) for p, t in zip(solver.phases, self.trails, strict=True)]
+            whole = int(_REHEARSED_SOLVES / max(self._progress[0, 0, 0], _LEAST_PROGRESS))
+            self.solves = [
+                whole if _is_cut(p, t) else t.solves for p, t in zip(solver.phases, self.trails, strict=True)
+            ]
             finished = self._solve_fused(model, solver)
             if finished[rows] == ENDLESS:
                 raise InputError(f"the transient needs too many steps to end: {_ENDLESS_ADVICE}", network.circuit.place)
@@ -59,7 +63,8 @@ class Nominal:
         results, solutions = (
             np.zeros((1, rows, TILE)) for rows in (model.outputs.rows + 1, model.outputs.starts * model.network.size)
         )
-        given = {"variates": np.empty(0), "knobs": self.knobs, "most_solves": most_solves}
+        self._progress = np.zeros((1, 1, TILE))
+        given = {"variates": np.empty(0), "knobs": self.knobs, "most_solves": most_solves, "progress": self._progress}
         solver.solve(lanes, self.trails, results=results, solutions=solutions, **given)
         self.start = solutions[0, :, 0].copy()
         return results[0, :, :lanes]

@@ -15,9 +15,9 @@ _RERUNS = 2  # a kernel is cached, so it may serve again
 # An H100 does the work of so many cores in loops. Unrolled it does more, the fewer registers it spills.
 _GPU_CORES, _GPU_CORES_TIMES_INSTRUCTIONS = 20, 7e5
 
-# Instructions. Past the most, the code no longer fits the caches, or takes minutes to compile.
-_ALWAYS_UNROLLED, _MOST_UNROLLED, _MOST_UNROLLED_TRANSIENT, _MOST_UNROLLED_ON_A_GPU = 1000, 110_000, 55_000, 32_000
-_MOST_DOUBLED_SWEEP, _MOST_DOUBLED_TRANSIENT = 10_000, 2_000
+_ALWAYS_UNROLLED, _MOST_UNROLLED_ON_A_GPU = 1000, 32_000  # instructions
+# The most instructions at which a core still gains from unrolling, and from doubling that.
+_STATIC, _SWEEP, _TRANSIENT = (60_000, 0), (110_000, 10_000), (55_000, 2_000)
 
 _GRAIN_OPERATIONS = 3 * 10**9
 _TURN_S = 1.5e-4  # for which a chunk keeps other threads out of Python
@@ -48,12 +48,9 @@ class Sizing:
         looped = Form(Effort.USUAL, self._compiled.program.size * _COMPILE_S_AN_INSTRUCTION, draws * work.looped_s)
         unrolled = Form(Effort.UNROLLED, work.instructions * _COMPILE_S_AN_INSTRUCTION, draws * work.unrolled_s)
         forms = [looped, _doubled(looped)]
-        if work.instructions <= (_MOST_UNROLLED_TRANSIENT if work.is_transient else _MOST_UNROLLED):
-            forms.append(unrolled)
-        if work.instructions <= (
-            _MOST_DOUBLED_TRANSIENT if work.is_transient else _MOST_DOUBLED_SWEEP * work.is_complex
-        ):
-            forms.append(_doubled(unrolled))
+        most_unrolled, most_doubled = _TRANSIENT if work.is_transient else _SWEEP if work.is_complex else _STATIC
+        forms += [unrolled] * (work.instructions <= most_unrolled)
+        forms += [_doubled(unrolled)] * (work.instructions <= most_doubled)
         return self._soonest(forms)
 
     def on_gpu(self) -> Form:

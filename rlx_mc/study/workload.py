@@ -7,6 +7,7 @@ OPERATIONS_A_SECOND = 3e10  # in loops over tables, counting each lane
 # An operation's time against that, in loops and unrolled. A transient does much beside loading and solving.
 _WEIGHTS, _TRANSIENT_WEIGHTS = (1.0, 0.22), (2.0, 1.35)
 _INSTRUCTIONS, _TRANSIENT_INSTRUCTIONS = 0.7, 1.4  # for each operation, unrolled
+_HALF_AS_FAST = 60_000  # instructions, which crowd the caches
 
 
 class Workload:
@@ -22,8 +23,10 @@ class Workload:
             size = solve_size(phase, plan) + (0 if phase.is_complex else model.network.load_size)
             work.append((corners * passes * size, _TRANSIENT_WEIGHTS if phase.is_open_ended else _WEIGHTS))
         self.operations = sum(operations for operations, _ in work)
-        self.looped_s, self.unrolled_s = (sum(n * w[form] for n, w in work) / OPERATIONS_A_SECOND for form in (0, 1))
         self.is_transient = any(phase.is_open_ended for phase in phases)
         self.is_complex = any(phase.is_complex for phase in phases)
         scale = _TRANSIENT_INSTRUCTIONS if self.is_transient else _INSTRUCTIONS
         self.instructions = int(scale * unrolled_size(model, phases, compiled.plans))
+        self.looped_s, self.unrolled_s = (sum(n * w[form] for n, w in work) / OPERATIONS_A_SECOND for form in (0, 1))
+        if not self.is_transient:
+            self.unrolled_s *= 1 + self.instructions / _HALF_AS_FAST
