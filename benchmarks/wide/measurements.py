@@ -22,13 +22,13 @@ def steady(study: dict, seconds: float, replays: int = 0, draws: int = 10**13, *
 
     def mark(done: int, _: int) -> None:
         marks.append((done, time.perf_counter()))
-        if marks[-1][1] - marks[0][1] > seconds:
+        if len(marks) > 1 and marks[-1][1] - marks[1][1] > seconds:  # the threads start after the first mark
             raise _Enough
 
     with suppress(_Enough):
         result = loaded.run(draws, progress=mark, **how)
-        marks = [(0, 0.0), (draws, result.solve_s)]
-    (first, began), (last, ended) = marks[0], marks[-1]
+        marks[1:] = [(0, 0.0), (draws, result.solve_s)]
+    (first, began), (last, ended) = marks[1], marks[-1]
     flat = [rlx_mc.replay(loaded, draw) for draw in range(replays)]
     return {"unknowns": loaded.model.network.size, "rate": (last - first) / (ended - began), "replays": flat}
 

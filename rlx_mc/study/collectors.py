@@ -73,8 +73,8 @@ class Histograms(Collector):
     def __init__(self, binnings: Sequence[Binning], grain: int, backend: Backend, draws: range) -> None:
         self._binnings, self._grain, self._backend = binnings, grain, backend
         self._every: list[list[Summariser]] = []
-        self._local = threading.local()  # a thread's counts stay in its core's cache
-        self._local.summarisers = self._summarisers()
+        # By the thread that used them last, whose core has their counts in its cache.
+        self._idle = {threading.get_ident(): self._summarisers()}  # made here, to compile their kernels once
 
     @staticmethod
     def fitted(backend: Backend, first: Chunk, grain: int) -> Collecting:
@@ -92,10 +92,14 @@ class Histograms(Collector):
         return made
 
     def add(self, chunk: Chunk) -> list[Moments]:
-        if not hasattr(self._local, "summarisers"):
-            self._local.summarisers = self._summarisers()
-        pairs = zip(self._local.summarisers, chunk.results, strict=True)
-        return [summariser.add(results, chunk.first, chunk.draws) for summariser, results in pairs]
+        try:
+            summarisers = self._idle.pop(threading.get_ident(), None) or self._idle.popitem()[1]
+        except KeyError:
+            summarisers = self._summarisers()
+        pairs = zip(summarisers, chunk.results, strict=True)
+        moments = [summariser.add(results, chunk.first, chunk.draws) for summariser, results in pairs]
+        self._idle[threading.get_ident()] = summarisers
+        return moments
 
     def contents(self) -> NDArray[Any]:
         at_corners = zip(*self._every, strict=True)
