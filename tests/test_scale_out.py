@@ -255,3 +255,14 @@ def test_the_trial_grows_with_the_run_and_ends_alike_everywhere(netlist, threads
     assert alone.retried == pytest.approx(0 if is_failed else draws / 200, rel=0.4) and not alone.unsolved
     for how in {"threads": 3}, {"executor": threads}, {"backend": "cuda"}:
         assert figures(study.run(draws, **how)) == figures(alone)
+
+
+def test_a_cluster_with_and_without_gpus(backend, study, monkeypatch):
+    if not backend.is_gpu:
+        pytest.skip("the other tests of clusters are for the CPU")
+    monkeypatch.setattr(workers, "_REPAYS_A_GPU_S", 0.0)
+    with local_cluster(2) as running, running.get_client() as client:
+        client.run(os.putenv, "CUDA_VISIBLE_DEVICES", "", workers=list(client.nthreads())[:1])
+        mixed = study.run(10 * DRAWS, cluster=running.scheduler_address)
+        assert len(set(client.run(lambda: tasks._best("cuda", "cpu").name).values())) == 2
+    assert mixed.backend == "cpu+cuda" and figures(mixed) == figures(study.run(10 * DRAWS, backend="cpu"))

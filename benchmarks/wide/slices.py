@@ -39,10 +39,12 @@ def _steady(job: Job, o: Namespace, **how) -> dict:
 
 
 def _command(job: Job, o: Namespace, draws: int, *options: str) -> tuple[dict, float]:
-    """A cold `rlxmc run`: its report and its seconds."""
+    """An `rlxmc run`, cold unless `--warm` is given: its report and its seconds."""
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.json")
-        _, seconds = timed([*RLXMC, "run", *job.options(), "--draws", str(draws), "--json", report, *options], o.limit)
+        command = [*RLXMC, "run", *job.options(), "--draws", str(draws), "--json", report, *options]
+        for _ in range(1 + o.warm):
+            seconds = timed(command, o.limit, o.cache if o.warm else None)[1]
         return json.loads(report.read_text()), seconds
 
 
@@ -114,7 +116,7 @@ def threads(job: Job, o: Namespace, rows: Rows) -> None:
 
 
 def auto(job: Job, o: Namespace, rows: Rows) -> None:
-    """The cold process with `--backend auto` against cpu and cuda, in runs about as long as the GPU takes to start."""
+    """The whole process with `--backend auto` against cpu and cuda, in runs about as long as the GPU takes to start."""
     with rows.new() as row:
         row["rate"] = _steady(job, o, backend="cpu")["rate"]
         few = max(int(row["rate"] / 4), 1)  # enough for the kernels of a long run
