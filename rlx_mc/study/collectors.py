@@ -102,8 +102,11 @@ class Histograms(Collector):
         return moments
 
     def contents(self) -> NDArray[Any]:
-        at_corners = zip(*self._every, strict=True)
-        return np.array([sum(self._backend.to_host(each.counts) for each in at_corner) for at_corner in at_corners])
+        counts = np.zeros((len(self._binnings), *self._every[0][0].counts.shape), np.int64)
+        for summarisers in self._every:
+            for at_corner, summariser in zip(counts, summarisers, strict=True):
+                at_corner += self._backend.to_host(summariser.counts)
+        return counts
 
     def absorb(self, first: int, contents: NDArray[Any]) -> None:
         for summariser, counts in zip(self._every[0], contents, strict=True):

@@ -1,9 +1,14 @@
-"""How long a run has to go, by the clock."""
+"""What the clock says: how fast this machine is, and how long a run has to go."""
 
 import math
 import time
-import timeit
+from collections.abc import Callable
 from functools import cache
+
+from rlx_mc import backends
+from rlx_mc.netlist.terms import Variable
+from rlx_mc.study.background import interruptibly
+from rlx_mc.variation.sampler import Sampler
 
 _HICCUP_S = 0.03
 
@@ -11,7 +16,27 @@ _HICCUP_S = 0.03
 @cache
 def slowness() -> float:
     """Of this processor, against the one that the estimates of time are for: an AMD Zen 5."""
-    return min(timeit.repeat(lambda: sum(range(10_000)), number=1)) / 9e-5
+    return min(_seconds(lambda: sum(range(10_000))) for _ in range(5)) / 9e-5
+
+
+@cache
+def vector_slowness(threads: int) -> float:
+    """The same for kernels, with so many threads at work. Two that share a core are each half as fast."""
+    sampler = Sampler([Variable("probe", "normal", "")], backends.get("cpu"), 2**62)
+    draws, repeats = 2**17, 60
+
+    def probe() -> None:
+        variates, scratch = sampler.buffer(draws), sampler.scratch(draws)
+        for _ in range(repeats):
+            sampler.fill(variates, scratch, 0, 0, draws)
+
+    return _seconds(lambda: interruptibly(probe, threads)) / repeats / 1.4e-4
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
 
 
 class Pace:

@@ -18,12 +18,13 @@ from rlx_mc import backends
 from rlx_mc.errors import InputError, InputWarning
 from rlx_mc.study.background import Crew, interruptibly
 from rlx_mc.study.montecarlo import Progress
-from rlx_mc.study.pace import Pace, slowness
+from rlx_mc.study.pace import Pace, slowness, vector_slowness
 from rlx_mc.study.run import Run
 from rlx_mc.study.sizing import Sizing
 from rlx_mc.study.specs import Spec
 
 _LAUNCH_S = 0.02  # a run this short gains nothing, even from a GPU that is ready
+_LONG_COMPILE_S = 0.15
 _POLL_S = 0.005
 _MARGIN = 1.1  # a GPU that starts and loses has slowed the CPU
 _PATIENCE = 1.5  # times the estimate, for which the CPU waits on a GPU that is starting
@@ -68,8 +69,11 @@ class Race:
     def _estimate(self) -> None:
         cpu = self.runners[0]
         self._sizing = Sizing(self._compiled, len(cpu.corners), self._draws)
-        _, *seconds = self._sizing.on_cpu(cpu.threads)
-        self._compile_s, self._solve_s = (slowness() * each for each in seconds)
+        _, compile_s, solve_s = self._sizing.on_cpu(cpu.threads)
+        # A long compilation would hold the GPU's start back until the CPU's pace shows, so it repays a closer look.
+        is_close = compile_s > _LONG_COMPILE_S and 1 / 4 < solve_s / compile_s < 30
+        self._compile_s = compile_s * slowness()
+        self._solve_s = solve_s * (vector_slowness(cpu.threads) if is_close else slowness())
         self._least_s = self._compile_s + self._solve_s / 2
         if self._solve_s > _LAUNCH_S and self._least_s > sum(self._gpu_seconds):
             self._gpu_began = time.perf_counter()
