@@ -48,6 +48,7 @@ class Run:
         self.compiled, self.model, self.corners, self.seed = compiled, compiled.model, corners, seed
         self.variables = list(self.model.circuit.variables.values())
         self.backend, self.solver, self.threads, self.executor = backend, solver, threads, executor
+        self._local_threads = 1 if executor else threads  # a worker's task has one
         self._most_a_chunk, self.is_stopped = sys.maxsize, False
         self._under_way: MonteCarlo | None = None
         self._outcome: Outcome | None = None
@@ -67,7 +68,7 @@ class Run:
 
     @property
     def chunk(self) -> int:
-        return min(self._sizing.chunk(self.engine, 1 if self.executor else self.threads), self._most_a_chunk)
+        return min(self._sizing.chunk(self.engine, self._local_threads), self._most_a_chunk)
 
     @property
     def _grain(self) -> int:
@@ -78,13 +79,14 @@ class Run:
 
     def monte_carlo(self, specs: Sequence[Spec], draws: int, progress: Progress | None) -> None:
         """Once for each `Run`. After it, or after Ctrl-C in it, `conclude` says what it found."""
-        interruptibly(lambda: self.prepare(draws, 1 if self.executor else self.threads))
-        trial = Trial(len(self.corners), self._grain, draws)
+        interruptibly(lambda: self.prepare(draws, self._local_threads))
+        trial = Trial(len(self.corners), self._grain, self._sizing.trial(self._grain))
         try:
             self._solve_all(specs, draws, progress, trial if self.solver == "sparse" else None)
         except TrialFailedError:
             self._under_way = None
-            self.engine = interruptibly(lambda: self.compiled.improved(self.engine, self.corners, self.seed, trial))
+            if not self.is_stopped:
+                self.engine = interruptibly(lambda: self.compiled.improved(self.engine, self.corners, self.seed, trial))
             self._solve_all(specs, draws, progress, None)
 
     def stop(self) -> None:

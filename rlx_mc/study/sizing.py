@@ -20,6 +20,7 @@ _ALWAYS_UNROLLED, _MOST_UNROLLED_ON_A_GPU = 1000, 32_000  # instructions
 _STATIC, _SWEEP, _TRANSIENT = (60_000, 0), (110_000, 10_000), (55_000, 2_000)
 
 _GRAIN_OPERATIONS = 3 * 10**9
+_TRIALS_A_RUN, _MOST_TRIED, _MOST_TRIED_BYTES = 32, 8192, 2**27
 _TURN_S = 1.5e-4  # for which a chunk keeps other threads out of Python
 _SUMMED_DRAWS = 256  # the sums of a grain take as much memory as the results of so many draws
 # A chunk's usual bytes, its most bytes, and the draws that it needs to keep the back end busy.
@@ -37,7 +38,7 @@ class Form(NamedTuple):
 
 
 class Sizing:
-    """Of all these choices, only `grain` bears on a result's bits."""
+    """Of all these choices, only `grain` and `trial` bear on a result's bits."""
 
     def __init__(self, compiled: Compiled, corners: int, draws: int) -> None:
         self._compiled, self._work, self._draws = compiled, Workload(compiled, corners), draws
@@ -78,6 +79,11 @@ class Sizing:
         usual, most, full = _CPU_CHUNK
         draws = min(max(usual // size, full), most // size, _GRAIN_OPERATIONS // self._work.operations)
         return max(draws // BLOCK, 1) * BLOCK
+
+    def trial(self, grain: int) -> int:
+        """The draws of the trial: enough to show one failure in a thousand, if the run is long."""
+        draws = min(self._draws // _TRIALS_A_RUN, _MOST_TRIED, _MOST_TRIED_BYTES // self._work.bytes)
+        return min(max(draws, grain), self._draws)
 
     def chunk(self, engine: Engine, threads: int = 1) -> int:
         """The draws that are solved at once: 2**k grains. A core takes one, unless many would queue for Python."""

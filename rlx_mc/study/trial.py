@@ -4,7 +4,6 @@ from rlx_mc.study.engine import Draws
 
 FEW_FAILURES = 8
 _FAILING_SHARE = 0.001
-_MOST_DRAWS, _SHARE_OF_RUN = 8192, 32
 
 
 class TrialFailedError(Exception):
@@ -15,7 +14,7 @@ class Trial:
     """Which draws it covers, and so its verdict, does not depend on the chunks that they come in or on their order."""
 
     def __init__(self, corners: int, grain: int, draws: int) -> None:
-        self.grain, self.draws = grain, min(max(grain, min(draws // _SHARE_OF_RUN, _MOST_DRAWS)), draws)
+        self.grain, self.draws = grain, draws
         self._failed: list[set[int]] = [set() for _ in range(corners)]
 
     def note(self, corner: int, failed: Draws) -> None:
