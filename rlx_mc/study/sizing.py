@@ -25,7 +25,7 @@ _TURN_S = 1.5e-4  # for which a chunk keeps other threads out of Python
 _SUMMED_DRAWS = 256  # the sums of a grain take as much memory as the results of so many draws
 # A chunk's usual bytes, its most bytes, and the draws that it needs to keep the back end busy.
 _CPU_CHUNK = 2**23, 2**26, 1024
-_GPU_CHUNK = 2**32, 2**34, 2**17
+_GPU_CHUNK = 2**32, 3 * 2**33, 2**17
 _HOSTED_CHUNK = 2**26, 2**28, 2**16  # a GPU whose arrays are in the host's memory
 
 
