@@ -19,11 +19,15 @@ def slowness() -> float:
     return min(_seconds(lambda: sum(range(10_000))) for _ in range(5)) / 9e-5
 
 
+def kernel_slowness(threads: int) -> float:
+    """The same for a circuit's kernel on so many threads. Sharing a core slows it less than it does the sampler."""
+    return math.sqrt(_sampler_slowness(1) * _sampler_slowness(threads))
+
+
 @cache
-def vector_slowness(threads: int) -> float:
-    """The same for kernels, with so many threads at work. Two that share a core are each half as fast."""
+def _sampler_slowness(threads: int) -> float:
     sampler = Sampler([Variable("probe", "normal", "")], backends.get("cpu"), 2**62)
-    draws, repeats = 2**17, 60
+    draws, repeats = 2**17, 40
 
     def probe() -> None:
         variates, scratch = sampler.buffer(draws), sampler.scratch(draws)

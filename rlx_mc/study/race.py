@@ -18,15 +18,15 @@ from rlx_mc import backends
 from rlx_mc.errors import InputError, InputWarning
 from rlx_mc.study.background import Crew, interruptibly
 from rlx_mc.study.montecarlo import Progress
-from rlx_mc.study.pace import Pace, slowness, vector_slowness
+from rlx_mc.study.pace import Pace, kernel_slowness, slowness
 from rlx_mc.study.run import Run
 from rlx_mc.study.sizing import Sizing
 from rlx_mc.study.specs import Spec
 
 _LAUNCH_S = 0.02  # a run this short gains nothing, even from a GPU that is ready
-_LONG_COMPILE_S = 0.15
+_CLOSE_S = 0.15, 10.0  # estimates between which it repays to time the cores
 _POLL_S = 0.005
-_MARGIN = 1.1  # a GPU that starts and loses has slowed the CPU
+_TRUST = 0.75  # in the estimate of the CPU's time; a GPU that starts and loses has slowed it
 _PATIENCE = 1.5  # times the estimate, for which the CPU waits on a GPU that is starting
 
 _gpu_turn = threading.Lock()  # one that lost may still be compiling what the next run needs
@@ -70,10 +70,10 @@ class Race:
         cpu = self.runners[0]
         self._sizing = Sizing(self._compiled, len(cpu.corners), self._draws)
         _, compile_s, solve_s = self._sizing.on_cpu(cpu.threads)
-        # A long compilation would hold the GPU's start back until the CPU's pace shows, so it repays a closer look.
-        is_close = compile_s > _LONG_COMPILE_S and 1 / 4 < solve_s / compile_s < 30
+        # The CPU's pace shows only after compiling and some chunks, which is late for a GPU to start.
+        is_close = _CLOSE_S[0] < solve_s < _CLOSE_S[1]
         self._compile_s = compile_s * slowness()
-        self._solve_s = solve_s * (vector_slowness(cpu.threads) if is_close else slowness())
+        self._solve_s = solve_s * (kernel_slowness(cpu.threads) if is_close else slowness())
         self._least_s = self._compile_s + self._solve_s / 2
         if self._solve_s > _LAUNCH_S and self._least_s > sum(self._gpu_seconds):
             self._gpu_began = time.perf_counter()
@@ -114,11 +114,13 @@ class Race:
             self._cpu_paused_with = None
 
     def _cpu_left(self) -> float:
+        """Rather too little than too much."""
         pace = self._cpu_pace
+        if paused_with := self._cpu_paused_with:
+            return paused_with
         if not pace.done:
-            return self._compile_s + self._solve_s
-        left = pace.seconds_left() if pace.is_warm else max(pace.seconds_left(), self._solve_s) / 2
-        return self._cpu_paused_with or left
+            return _TRUST * (self._compile_s + self._solve_s)
+        return pace.seconds_left() if pace.is_warm else max(pace.seconds_left(), self._solve_s) / 2
 
     def _gpu_left(self) -> float:
         """Infinite if it is not in the race, or is late."""
@@ -149,7 +151,7 @@ class Race:
         if not self._cpu_outlasts(0.0):
             return False
         start_s, solve_s = self._gpu_seconds
-        return self._cpu_outlasts(_MARGIN * start_s + solve_s / 2)
+        return self._cpu_outlasts(start_s + solve_s / 2)
 
     def _cpu_outlasts(self, seconds: float) -> bool:
         """Waits until that shows, or the race is over. A study's earlier runs count too, as a sign of more to come."""

@@ -12,12 +12,7 @@ from rlx_mc.variation.sampler import BLOCK
 _COMPILE_S_AN_INSTRUCTION = 6e-5
 _DOUBLED_TIME, _DOUBLED_COMPILING = 0.8, 1.5
 _RERUNS = 2  # a kernel is cached, so it may serve again
-# An H100 does the work of so many cores in loops. Unrolled it does more, the fewer registers it spills.
-_GPU_CORES, _GPU_CORES_TIMES_INSTRUCTIONS = 20, 7e5
-
 _ALWAYS_UNROLLED, _MOST_UNROLLED_ON_A_GPU = 1000, 32_000  # instructions
-# The most instructions at which a core still gains from unrolling, and from doubling that.
-_STATIC, _SWEEP, _TRANSIENT = (60_000, 0), (110_000, 10_000), (55_000, 2_000)
 
 _GRAIN_OPERATIONS = 3 * 10**9
 _TRIALS_A_RUN, _MOST_TRIED, _MOST_TRIED_BYTES = 32, 8192, 2**27
@@ -27,6 +22,20 @@ _SUMMED_DRAWS = 256  # the sums of a grain take as much memory as the results of
 _CPU_CHUNK = 2**23, 2**26, 1024
 _GPU_CHUNK = 2**32, 3 * 2**33, 2**17
 _HOSTED_CHUNK = 2**26, 2**28, 2**16  # a GPU whose arrays are in the host's memory
+
+
+class _Kind(NamedTuple):
+    """What was measured on one kind of analysis."""
+
+    # The most instructions at which a core still gains from unrolling, and from doubling that.
+    most_unrolled: int
+    most_doubled: int
+    # An H100 does the work of so many cores in loops. Unrolled it does more, the fewer registers it spills.
+    gpu_cores: int
+    gpu_cores_times_instructions: float
+
+
+_STATIC, _SWEEP, _TRANSIENT = _Kind(60_000, 0, 35, 6e5), _Kind(110_000, 10_000, 16, 1e6), _Kind(55_000, 2000, 12, 2.5e5)
 
 
 class Form(NamedTuple):
@@ -42,6 +51,7 @@ class Sizing:
 
     def __init__(self, compiled: Compiled, corners: int, draws: int) -> None:
         self._compiled, self._work, self._draws = compiled, Workload(compiled, corners), draws
+        self._kind = _TRANSIENT if self._work.is_transient else _SWEEP if self._work.is_complex else _STATIC
         self._runs = _RERUNS * (1 + compiled.draws_run / draws)
 
     def on_cpu(self, threads: int) -> Form:
@@ -49,18 +59,17 @@ class Sizing:
         looped = Form(Effort.USUAL, self._compiled.program.size * _COMPILE_S_AN_INSTRUCTION, draws * work.looped_s)
         unrolled = Form(Effort.UNROLLED, work.instructions * _COMPILE_S_AN_INSTRUCTION, draws * work.unrolled_s)
         forms = [looped, _doubled(looped)]
-        most_unrolled, most_doubled = _TRANSIENT if work.is_transient else _SWEEP if work.is_complex else _STATIC
-        forms += [unrolled] * (work.instructions <= most_unrolled)
-        forms += [_doubled(unrolled)] * (work.instructions <= most_doubled)
+        forms += [unrolled] * (work.instructions <= self._kind.most_unrolled)
+        forms += [_doubled(unrolled)] * (work.instructions <= self._kind.most_doubled)
         return self._soonest(forms)
 
     def on_gpu(self) -> Form:
         from rlx_mc.backends.cuda import seconds_to_compile
 
-        instructions, core_s = self._work.instructions, self._draws * self._work.looped_s
-        forms = [Form(Effort.USUAL, seconds_to_compile(self._compiled.program.size), core_s / _GPU_CORES)]
+        kind, instructions, core_s = self._kind, self._work.instructions, self._draws * self._work.looped_s
+        forms = [Form(Effort.USUAL, seconds_to_compile(self._compiled.program.size), core_s / kind.gpu_cores)]
         if instructions <= _MOST_UNROLLED_ON_A_GPU:
-            cores = _GPU_CORES + _GPU_CORES_TIMES_INSTRUCTIONS / instructions
+            cores = kind.gpu_cores + kind.gpu_cores_times_instructions / instructions
             forms.append(Form(Effort.UNROLLED, seconds_to_compile(instructions), core_s / cores))
         return self._soonest(forms)
 
