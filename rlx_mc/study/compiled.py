@@ -12,8 +12,8 @@ from rlx_mc.study.fused import fused_program
 from rlx_mc.study.model import TRACING, Model
 from rlx_mc.study.nominal import Nominal, plan_pivots
 from rlx_mc.study.pivoting import PivotingSolver, Trail
-from rlx_mc.study.trial import FEW_FAILURES, Trial
-from rlx_mc.variation.sampler import Sampler
+from rlx_mc.study.trial import FEW_FAILURES
+from rlx_mc.variation.sampler import BLOCK, Sampler
 
 _STUDIED_FAILURES = 3
 
@@ -56,22 +56,22 @@ class Compiled:
             self._engines[key] = Engine(self.model, backend, program, effort)
         return self._engines[key]
 
-    def improved(self, engine: Engine, corners: Sequence[Nominal], seed: int, trial: Trial) -> Engine:
-        """After a failed trial: a kernel that suits such draws too, if that does better on them.
+    def improved(self, engine: Engine, corners: Sequence[Nominal], seed: int, draws: int, effort: Effort) -> Engine:
+        """After a trial of so many `draws` has failed: a kernel that suits them too, if that does better.
 
         It has pivots which are also ordered on a few of them, and every method of convergence.
         """
-        sampler = Sampler(engine.variables, engine.backend, trial.draws)
-        variates, results = sampler.buffer(trial.draws), [engine.results(trial.draws) for _ in corners]
-        sampler.fill(variates, sampler.scratch(trial.draws), seed, 0, trial.draws)
+        sampler = Sampler(engine.variables, engine.backend, draws)
+        variates, results = sampler.buffer(draws), [engine.results(draws) for _ in corners]
+        sampler.fill(variates, sampler.scratch(draws), seed, 0, draws)
 
         def failures(engine: Engine) -> list[Draws]:
             scratch, pairs = engine.scratch(tried), zip(corners, results, strict=True)
             return [engine.attempt(corner, tried, variates, own, scratch) for corner, own in pairs]
 
-        tried = min(trial.grain, trial.draws)
-        while max(map(len, before := failures(engine))) <= FEW_FAILURES and tried < trial.draws:
-            tried = min(4 * tried, trial.draws)
+        tried = min(BLOCK, draws)
+        while max(map(len, before := failures(engine))) <= FEW_FAILURES and tried < draws:
+            tried = min(4 * tried, draws)
         worst = max(range(len(corners)), key=lambda corner: len(before[corner]))
         runs = [corner.trails for corner in self.first]
         for draw in before[worst][:_STUDIED_FAILURES, None]:
@@ -81,5 +81,5 @@ class Compiled:
         if len(runs) == len(self.first):
             return engine
         plans = plan_pivots(self.model.network, self.nominal_solver.phases, runs, on_the_way=True)
-        other = self._engine(engine.backend, self._program(plans, persists=True), engine.effort)
+        other = self._engine(engine.backend, self._program(plans, persists=True), effort)
         return other if sum(map(len, failures(other))) < sum(map(len, before)) else engine

@@ -60,8 +60,7 @@ class Run:
         """Compiles the kernels for so many draws. Here `auto` is the CPU; a GPU joins in a race, or as a worker."""
         self._sizing = Sizing(self.compiled, len(self.corners), draws)
         backend = backends.get(self.backend.replace("auto", "cpu"))
-        effort = (self._sizing.on_gpu() if backend.is_gpu else self._sizing.on_cpu(threads)).effort
-        self.engine = self.compiled.engine(backend, self.solver, effort)
+        self.engine = self.compiled.engine(backend, self.solver, self._sizing.effort(backend, threads))
         self._chunks((), draws)
         self.prepared_at = time.perf_counter()
         return self.engine
@@ -80,14 +79,19 @@ class Run:
     def monte_carlo(self, specs: Sequence[Spec], draws: int, progress: Progress | None) -> None:
         """Once for each `Run`. After it, or after Ctrl-C in it, `conclude` says what it found."""
         interruptibly(lambda: self.prepare(draws, self._local_threads))
-        trial = Trial(len(self.corners), self._grain, self._sizing.trial(self._grain))
+        trial = Trial(len(self.corners), self._sizing.trial(self._grain))
         try:
             self._solve_all(specs, draws, progress, trial if self.solver == "sparse" else None)
         except TrialFailedError:
             self._under_way = None
             if not self.is_stopped:
-                self.engine = interruptibly(lambda: self.compiled.improved(self.engine, self.corners, self.seed, trial))
+                interruptibly(lambda: self._improve(draws, trial))
             self._solve_all(specs, draws, progress, None)
+
+    def _improve(self, draws: int, trial: Trial) -> None:
+        self._sizing = Sizing(self.compiled, len(self.corners), draws, hard=True)
+        effort = self._sizing.effort(self.engine.backend, self._local_threads)
+        self.engine = self.compiled.improved(self.engine, self.corners, self.seed, trial.draws, effort)
 
     def stop(self) -> None:
         """From any thread."""

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from rlx_mc.backends import Effort
+from rlx_mc.backends import Backend, Effort
 from rlx_mc.study.compiled import Compiled
 from rlx_mc.study.engine import Engine
 from rlx_mc.study.workload import Workload
@@ -49,10 +49,13 @@ class Form(NamedTuple):
 class Sizing:
     """Of all these choices, only `grain` and `trial` bear on a result's bits."""
 
-    def __init__(self, compiled: Compiled, corners: int, draws: int) -> None:
-        self._compiled, self._work, self._draws = compiled, Workload(compiled, corners), draws
+    def __init__(self, compiled: Compiled, corners: int, draws: int, hard: bool = False) -> None:
+        self._compiled, self._work, self._draws = compiled, Workload(compiled, corners, hard), draws
         self._kind = _TRANSIENT if self._work.is_transient else _SWEEP if self._work.is_complex else _STATIC
         self._runs = _RERUNS * (1 + compiled.draws_run / draws)
+
+    def effort(self, backend: Backend, threads: int) -> Effort:
+        return (self.on_gpu() if backend.is_gpu else self.on_cpu(threads)).effort
 
     def on_cpu(self, threads: int) -> Form:
         work, draws = self._work, self._draws / threads

@@ -13,8 +13,8 @@ class TrialFailedError(Exception):
 class Trial:
     """Which draws it covers, and so its verdict, does not depend on the chunks that they come in or on their order."""
 
-    def __init__(self, corners: int, grain: int, draws: int) -> None:
-        self.grain, self.draws = grain, draws
+    def __init__(self, corners: int, draws: int) -> None:
+        self.draws = draws
         self._failed: list[set[int]] = [set() for _ in range(corners)]
 
     def note(self, corner: int, failed: Draws) -> None:

@@ -11,15 +11,18 @@ _HALF_AS_FAST = 60_000  # instructions, which crowd the caches
 
 
 class Workload:
-    """`looped_s` and `unrolled_s` are within a factor of two for most circuits."""
+    """`looped_s` and `unrolled_s` are within a factor of two for most circuits.
 
-    def __init__(self, compiled: Compiled, corners: int) -> None:
+    Draws that are `hard` have failed a trial, and may need as many iterations as the nominal circuit did from cold.
+    """
+
+    def __init__(self, compiled: Compiled, corners: int, hard: bool = False) -> None:
         model, phases = compiled.model, compiled.nominal_solver.phases
         self.result_bytes = 8 * corners * (model.outputs.rows + 1)
         self.bytes = 8 * len(model.circuit.variables) + self.result_bytes
         work = [(8 * self.bytes, _WEIGHTS)]
         for phase, plan, solves in zip(phases, compiled.plans, compiled.first[0].solves, strict=True):
-            passes = solves if phase.is_sweep else min(solves, 4)
+            passes = solves if phase.is_sweep or hard else min(solves, 4)
             size = solve_size(phase, plan) + (0 if phase.is_complex else model.network.load_size)
             work.append((corners * passes * size, _TRANSIENT_WEIGHTS if phase.is_open_ended else _WEIGHTS))
         self.operations = sum(operations for operations, _ in work)
