@@ -1,6 +1,7 @@
 """The cpu and cuda back ends give the same bits, however they compile, which `auto` and mixed clusters rely on."""
 
 from fractions import Fraction
+from functools import cache
 from pathlib import Path
 
 import cuda_stand_in
@@ -11,7 +12,8 @@ from parts import force
 from test_jit import launch
 
 import rlx_mc
-from rlx_mc.backends import Effort
+from rlx_mc import backends
+from rlx_mc.backends import Effort, cpu
 from rlx_mc.study import montecarlo, sizing
 
 ROOT = Path(__file__).parents[1]
@@ -73,3 +75,12 @@ def test_a_study_that_has_run_long_unrolls_and_keeps_its_bits():
     later = study.run(1000, backend="cpu")
     assert Effort.UNROLLED not in first.run.engine.effort and Effort.UNROLLED in later.run.engine.effort
     assert figures(later) == figures(first)
+
+
+@pytest.mark.skipif("+avx512f" not in cpu.Target().features, reason="it needs a processor with both")
+@pytest.mark.parametrize("name", ["filter", "supply"])
+def test_avx2_gives_the_bits_of_avx512(name, monkeypatch):
+    path, narrow = ROOT / f"benchmarks/circuits/{name}.cir", cpu.Target(cpu.Target().triple, "haswell", "+avx2,+fma")
+    want = rlx_mc.run(path, 500, backend="cpu")
+    monkeypatch.setattr(backends, "get", cache(lambda _: cpu.Cpu(narrow)))
+    assert figures(rlx_mc.run(path, 500, backend="cpu")) == figures(want)

@@ -64,7 +64,9 @@ class _Writer:
                 self.names[memory] = self.let(f"getelementptr double, ptr {self.names[memory]}, i64 {start}")
         self.block(program.body)
         self.close_loop(end)
-        head = f'define void @kernel({", ".join(signature)}) nounwind "min-legal-vector-width"="{64 * lanes}" {{'
+        # Unless it is told to, LLVM leaves the stack unaligned, and most spilled vectors straddle two cache lines.
+        attributes = f'nounwind alignstack(64) "min-legal-vector-width"="{64 * lanes}"'
+        head = f"define void @kernel({', '.join(signature)}) {attributes} {{"
         return "\n".join([head, "entry:", *self.lines, "ret void", "}", *self.declarations, ""])
 
     # Text

@@ -10,7 +10,7 @@ from rlx_mc.study.workload import Workload
 from rlx_mc.variation.sampler import BLOCK
 
 _COMPILE_S_AN_INSTRUCTION = 6e-5
-_DOUBLED_TIME, _DOUBLED_COMPILING = 0.8, 1.5
+_WIDENED = {Effort.DOUBLED: (1.5, 0.8), Effort.WIDE: (2.5, 0.7)}  # how the times to compile and to solve change
 _RERUNS = 2  # a kernel is cached, so it may serve again
 _ALWAYS_UNROLLED, _MOST_UNROLLED_ON_A_GPU = 1000, 32_000  # instructions
 
@@ -27,15 +27,17 @@ _HOSTED_CHUNK = 2**26, 2**28, 2**16  # a GPU whose arrays are in the host's memo
 class _Kind(NamedTuple):
     """What was measured on one kind of analysis."""
 
-    # The most instructions at which a core still gains from unrolling, and from doubling that.
+    # The most instructions at which a core still gains from unrolling, and from widening that.
     most_unrolled: int
-    most_doubled: int
+    most_widened: dict[Effort, int]
     # An H100 does the work of so many cores in loops. Unrolled it does more, the fewer registers it spills.
     gpu_cores: int
     gpu_cores_times_instructions: float
 
 
-_STATIC, _SWEEP, _TRANSIENT = _Kind(60_000, 0, 35, 6e5), _Kind(110_000, 10_000, 16, 1e6), _Kind(55_000, 2000, 12, 2.5e5)
+_STATIC = _Kind(60_000, {}, 35, 6e5)
+_SWEEP = _Kind(110_000, {Effort.DOUBLED: 10_000, Effort.WIDE: 3500}, 16, 1e6)
+_TRANSIENT = _Kind(55_000, {Effort.DOUBLED: 2000}, 12, 2.5e5)
 
 
 class Form(NamedTuple):
@@ -61,9 +63,9 @@ class Sizing:
         work, draws = self._work, self._draws / threads
         looped = Form(Effort.USUAL, self._compiled.program.size * _COMPILE_S_AN_INSTRUCTION, draws * work.looped_s)
         unrolled = Form(Effort.UNROLLED, work.instructions * _COMPILE_S_AN_INSTRUCTION, draws * work.unrolled_s)
-        forms = [looped, _doubled(looped)]
+        forms = [looped, _widened(looped, Effort.DOUBLED)]
         forms += [unrolled] * (work.instructions <= self._kind.most_unrolled)
-        forms += [_doubled(unrolled)] * (work.instructions <= self._kind.most_doubled)
+        forms += [_widened(unrolled, how) for how, most in self._kind.most_widened.items() if work.instructions <= most]
         return self._soonest(forms)
 
     def on_gpu(self) -> Form:
@@ -106,5 +108,6 @@ class Sizing:
         return grain << max(min(round(math.log2(grains)), math.floor(math.log2(most / size))), 0)
 
 
-def _doubled(form: Form) -> Form:
-    return Form(form.effort | Effort.DOUBLED, form.compile_s * _DOUBLED_COMPILING, form.solve_s * _DOUBLED_TIME)
+def _widened(form: Form, how: Effort) -> Form:
+    compiling, solving = _WIDENED[how]
+    return Form(form.effort | how, form.compile_s * compiling, form.solve_s * solving)
