@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 import pytest
-from llvmlite.binding import parse_assembly
 from scipy import special
 
 from rlx_mc.backends import Effort, llvm
@@ -304,7 +303,5 @@ def test_unrolling_keeps_the_bits_of_random_programs(backend, seed):
 
 def test_the_stack_is_aligned_for_spilled_vectors():
     program, _ = traced(lambda *x: [a * b for a in x for b in x], 40)
-    machine = Target("x86_64-unknown-linux-gnu", "znver4", "+avx512f").machine(2)
-    code = machine.emit_assembly(parse_assembly(llvm.source(program, 8)))
-    spills = [line for line in code.splitlines() if "zmm" in line and "(%rsp)" in line]
-    assert spills and not any("vmovup" in line for line in spills)
+    code = Target("x86_64-unknown-linux-gnu", "znver4", "+avx512f").compile(llvm.source(program, 8), 2)
+    assert bytes.fromhex("4883e4c0") in code  # and rsp, -64

@@ -102,6 +102,8 @@ class Sizing:
     def chunk(self, engine: Engine, threads: int = 1) -> int:
         """The draws that are solved at once: 2**k grains. A core takes one, unless many would queue for Python."""
         backend, grain, work = engine.backend, self.grain(engine), self._work
+        if engine.solver == "dense" and not backend.is_gpu:  # its draws are far slower than the estimate
+            return grain
         size = grain * (work.bytes + engine.bytes_a_draw) + _SUMMED_DRAWS * work.result_bytes
         usual, most, full = _GPU_CHUNK if backend.host.is_gpu else _HOSTED_CHUNK if backend.is_gpu else _CPU_CHUNK
         grains = max(usual / size, full / grain) if backend.is_gpu else threads * _TURN_S / (grain * work.unrolled_s)
