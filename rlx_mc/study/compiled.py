@@ -1,4 +1,4 @@
-"""A model with everything that has been compiled for it, so that a second run compiles nothing."""
+"""A model with everything that has been compiled for it, which later runs reuse."""
 
 from collections.abc import Sequence
 from functools import cached_property

@@ -49,7 +49,7 @@ class Run:
         self.variables = list(self.model.circuit.variables.values())
         self.backend, self.solver, self.threads, self.executor = backend, solver, threads, executor
         self._local_threads = 1 if executor else threads  # a worker's task has one
-        self._most_a_chunk, self.is_stopped = sys.maxsize, False
+        self._most_a_chunk, self._is_stopped = sys.maxsize, False
         self._under_way: MonteCarlo | None = None
         self._outcome: Outcome | None = None
 
@@ -84,7 +84,7 @@ class Run:
             self._solve_all(specs, draws, progress, trial if self.solver == "sparse" else None)
         except TrialFailedError:
             self._under_way = None
-            if not self.is_stopped:
+            if not self._is_stopped:
                 interruptibly(lambda: self._improve(draws, trial))
             self._solve_all(specs, draws, progress, None)
 
@@ -95,7 +95,7 @@ class Run:
 
     def stop(self) -> None:
         """From any thread."""
-        self.is_stopped = True
+        self._is_stopped = True
         if under_way := self._under_way:
             under_way.stop()
 
@@ -107,9 +107,9 @@ class Run:
         return self._outcome
 
     def _solve_all(self, specs: Sequence[Spec], draws: int, progress: Progress | None, trial: Trial | None) -> None:
-        if not self.is_stopped:
+        if not self._is_stopped:
             self._under_way = under_way = interruptibly(lambda: self._begin(specs, draws, progress, trial))
-        if not self.is_stopped:
+        if not self._is_stopped:
             with self._workers() as workers:
                 under_way.run(self.threads, workers)
 

@@ -74,11 +74,8 @@ class _Packer(pickle.Pickler):
             flags = {name: flag for name, flag in inspect.getmembers_static(obj) if isinstance(flag, bool)}
             return SimpleNamespace, (), flags | {"pattern": obj.pattern}
         if isinstance(obj, Block):
-            return (
-                Block,
-                (),
-                (None, {key: getattr(obj, key) for key in ("body", "parent", "repeats", "depth", "stays")}),
-            )
+            kept = "body", "parent", "repeats", "depth", "stays"
+            return Block, (), (None, {key: getattr(obj, key) for key in kept})
         return NotImplemented
 
 

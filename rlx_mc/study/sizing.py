@@ -11,6 +11,7 @@ from rlx_mc.variation.sampler import BLOCK
 
 _COMPILE_S_AN_INSTRUCTION = 6e-5
 _WIDENED = {Effort.DOUBLED: (1.5, 0.8), Effort.WIDE: (2.5, 0.7)}  # how the times to compile and to solve change
+_GPU_LOOPS_COMPILING = 2.5  # against as many instructions of straight code
 _RERUNS = 2  # a kernel is cached, so it may serve again
 _ALWAYS_UNROLLED, _MOST_UNROLLED_ON_A_GPU = 1000, 32_000  # instructions
 
@@ -72,7 +73,8 @@ class Sizing:
         from rlx_mc.backends.cuda import seconds_to_compile
 
         kind, instructions, core_s = self._kind, self._work.instructions, self._draws * self._work.looped_s
-        forms = [Form(Effort.USUAL, seconds_to_compile(self._compiled.program.size), core_s / kind.gpu_cores)]
+        compile_s = _GPU_LOOPS_COMPILING * seconds_to_compile(self._compiled.program.size)
+        forms = [Form(Effort.USUAL, compile_s, core_s / kind.gpu_cores)]
         if instructions <= _MOST_UNROLLED_ON_A_GPU:
             cores = kind.gpu_cores + kind.gpu_cores_times_instructions / instructions
             forms.append(Form(Effort.UNROLLED, seconds_to_compile(instructions), core_s / cores))
