@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pytest
 
+from rlx_mc import InputError
 from rlx_mc.devices import physics
 
 TIGHT = "reltol=1e-8 vntol=1e-10 abstol=1e-14"
@@ -61,6 +62,11 @@ def assert_admittances_agree(run, ngspice, card, model, points, driven, celsius=
     got, want = {sweep.name: sweep.nominal[0] for sweep in result.sweeps}, ngspice(cards, sweep, TIGHT)
     got, want = [got[f"ii{name[1:]}"] for name in names], [want[name][0].imag for name in names]
     assert_close(got, want, points, rtol, 1e-20 * hertz)
+
+
+def assert_refused(run, cards, words):
+    with pytest.raises(InputError, match=words):
+        run(f"V1 a 0 0.5\n{cards}")
 
 
 def assert_noise_agrees(run, ngspice, cards):

@@ -4,11 +4,10 @@ from bias import (
     assert_currents_agree,
     assert_every_parameter_may_vary,
     assert_noise_agrees,
+    assert_refused,
     grid,
     ngspice_constants,  # noqa: F401
 )
-
-import rlx_mc
 
 CORE = "is=5f bf=180 br=3 nf=1.02 nr=1.05 vaf=70 var=20 ikf=30m ikr=8m ise=40f ne=1.6 isc=90f nc=1.8 xtb=1.4 xti=3.3"
 CHARGES = "cje=8p vje=0.7 mje=0.37 cjc=4p vjc=0.55 mjc=0.3 xcjc=0.6 fc=0.7 tf=0.4n xtf=3 vtf=4 itf=20m tr=30n"
@@ -75,8 +74,7 @@ def test_a_lateral_pnp_has_its_substrate_on_the_base(run):
     ],
 )
 def test_refusals(run, cards, words):
-    with pytest.raises(rlx_mc.InputError, match=words):
-        run(f"V1 a 0 0.5\n{cards}")
+    assert_refused(run, cards, words)
 
 
 def test_noise(run, ngspice):

@@ -5,11 +5,10 @@ from bias import (
     assert_currents_agree,
     assert_every_parameter_may_vary,
     assert_noise_agrees,
+    assert_refused,
     grid,
     ngspice_constants,  # noqa: F401
 )
-
-import rlx_mc
 
 MODELS = {
     "plain": "is=1e-12 n=1.3 cjo=2p",
@@ -72,8 +71,7 @@ def test_ic_starts_a_uic_transient(run):
     ],
 )
 def test_refusals(run, cards, words):
-    with pytest.raises(rlx_mc.InputError, match=words):
-        run(f"V1 a 0 0.5\n{cards}")
+    assert_refused(run, cards, words)
 
 
 def test_noise(run, ngspice):

@@ -24,12 +24,9 @@ CHUNK = 2048
 
 
 @pytest.fixture(autouse=True)
-def _small_chunks(monkeypatch):
+def _small_chunks(monkeypatch, ctrl_c):
     for size in "grain", "chunk":
         monkeypatch.setattr(sizing.Sizing, size, lambda *_: CHUNK)
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
-    yield
-    signal.signal(signal.SIGINT, inherited)
 
 
 @pytest.fixture

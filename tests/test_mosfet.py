@@ -7,11 +7,10 @@ from bias import (
     assert_currents_agree,
     assert_every_parameter_may_vary,
     assert_noise_agrees,
+    assert_refused,
     grid,
     ngspice_constants,  # noqa: F401
 )
-
-import rlx_mc
 
 SHARED = "cj=0.3m cjsw=0.4n mj=0.45 mjsw=0.3 pb=0.85 cgso=0.2n cgdo=0.3n cgbo=0.1n ld=0.1u js=10u"
 MODELS = {
@@ -99,8 +98,7 @@ def test_an_inverter_chain_has_ngspices_delay(run, ngspice, model):
     ],
 )
 def test_refusals(run, cards, words):
-    with pytest.raises(rlx_mc.InputError, match=words):
-        run(f"V1 a 0 0.5\n{cards}")
+    assert_refused(run, cards, words)
 
 
 @pytest.mark.parametrize(

@@ -109,14 +109,12 @@ def test_the_cpu_finishes_if_the_gpu_fails(study, at_chunk, monkeypatch, recwarn
     assert ["the GPU failed" in str(w.message) for w in recwarn] == [True] * isinstance(error, RuntimeError)
 
 
-def test_ctrl_c_reports_the_runner_that_is_ahead(study, at_chunk):
+def test_ctrl_c_reports_the_runner_that_is_ahead(study, at_chunk, ctrl_c):
     want, over = study.run(8192, backend="cpu"), threading.Event()
     at_chunk("cpu", 2048)
     at_chunk("cuda", 8192, lambda: os.kill(os.getpid(), signal.SIGINT) or over.wait(20))
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt) as caught:
         study.run(DRAWS)
-    signal.signal(signal.SIGINT, inherited)
     over.set()
     assert caught.value.result.partial and figures(caught.value.result) == figures(want)
 
