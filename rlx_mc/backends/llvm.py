@@ -267,8 +267,8 @@ class _Writer:
         match op:
             case "select":
                 return let(f"select {self.type(Type.BOOL, varying)} {a}, {type} {rest[0]}, {type} {rest[1]}")
-            case "neg":
-                return let(f"fneg {type} {a}" if kind is Type.REAL else f"sub {type} {constant(0)}, {a}")
+            case "neg":  # `operand` writes that of a real
+                return "" if kind is Type.REAL else let(f"sub {type} {constant(0)}, {a}")
             case "not":
                 return let(f"xor {type} {a}, {constant(True)}")
             case "abs" | "sqrt" | "floor" | "round" | "fma":

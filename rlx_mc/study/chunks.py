@@ -90,6 +90,10 @@ class Chunks:
         self._sampler = Sampler(engine.variables, engine.backend, draws)
         self._local = threading.local()
 
+    def covering(self, draws: int) -> int:
+        """How many chunks hold the first `draws`."""
+        return -(-draws // self.size)
+
     def _sampled(self, first: int) -> tuple[Any, int]:
         local, engine, size = self._local, self.engine, self.size
         if not hasattr(local, "scratch"):

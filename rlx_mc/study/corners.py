@@ -40,5 +40,9 @@ def combinations(lists: Mapping[str, list[float]]) -> list[Corner]:
     return [dict(zip(lists, values, strict=True)) for values in itertools.product(*lists.values())]
 
 
+def matches(corner: Corner, wanted: Mapping[str, float]) -> bool:
+    return {name.lower(): value for name, value in wanted.items()}.items() <= corner.items()
+
+
 def label(corner: Mapping[str, float]) -> str:
     return ", ".join(f"{name}={engineering(value, 6)}" for name, value in corner.items())

@@ -20,7 +20,7 @@ _RETRY_BYTES = 2**26
 class Engine:
     """`program` is the sparse solver's; without one this is the dense solver. Arrays are [tiles, rows, TILE]."""
 
-    def __init__(self, model: Model, backend: Backend, program: Program | None, effort: Effort = Effort.USUAL) -> None:
+    def __init__(self, model: Model, backend: Backend, program: Program | None, effort: Effort) -> None:
         self.model, self.backend, self.solver = model, backend, "dense" if program is None else "sparse"
         self.outputs, self.variables = model.outputs, list(model.circuit.variables.values())
         self._program, self.effort = program, effort

@@ -49,7 +49,7 @@ class MonteCarlo:
         if rows is None and chunks.draws * corners * len(every_row) > SAMPLE_BUDGET:
             self._collecting = Histograms.fitted(self._backend, first, grain)
         self.collector = self._collecting(self._backend, range(chunks.draws))
-        self._merged, self._backends, self._count = Pairwise(), {self._backend.name}, -(-chunks.draws // chunks.size)
+        self._merged, self._backends, self._count = Pairwise(), {self._backend.name}, chunks.covering(chunks.draws)
         self._merged.add(self._collected(first))
 
         # A chunk is taken, solved, admitted to the collector, collected and merged. This guards each step.
@@ -63,7 +63,7 @@ class MonteCarlo:
         """The trial is solved here, and so is what the workers leave undone."""
         self._report()
         if workers:
-            self._solve_here(-(-self._chunks.trial.draws // self._chunks.size) if self._chunks.trial else 0, threads)
+            self._solve_here(self._chunks.covering(self._chunks.trial.draws) if self._chunks.trial else 0, threads)
             if self._taken < self._count:
                 interruptibly(partial(self._gather, workers), stop=self.stop)
         self._solve_here(self._count, threads)

@@ -12,7 +12,7 @@ import numpy as np
 from rlx_mc.errors import suggestion
 from rlx_mc.stats.distributions import Reals
 from rlx_mc.stats.yields import Yield
-from rlx_mc.study.corners import Corner, label
+from rlx_mc.study.corners import Corner, label, matches
 from rlx_mc.study.specs import result_name
 
 if TYPE_CHECKING:
@@ -122,8 +122,7 @@ class Result(Mapping[str, Statistics]):
 
     def at(self, **corner: float) -> dict[str, Statistics]:
         """The results at the one corner that has these values."""
-        wanted = {name.lower(): value for name, value in corner.items()}.items()
-        matching = [found for found in self.corners if wanted <= found.items()]
+        matching = [found for found in self.corners if matches(found, corner)]
         if len(matching) != 1:
             raise KeyError(
                 f"say which corner, as in result.at(temp=27): there are {'; '.join(map(label, self.corners))}"

@@ -47,6 +47,7 @@ class Run:
     ) -> None:
         self.compiled, self.model, self.corners, self.seed = compiled, compiled.model, corners, seed
         self.variables = list(self.model.circuit.variables.values())
+        self._scalar_rows = [scalar.row for scalar in self.model.outputs.scalars.values()]
         self.backend, self.solver, self.threads, self.executor = backend, solver, threads, executor
         self._local_threads = 1 if executor else threads  # a worker's task has one
         self._most_a_chunk, self._is_stopped = sys.maxsize, False
@@ -134,7 +135,7 @@ class Run:
 
     def samples(self, draws: int) -> dict[str, Reals]:
         """Each result in the first `draws`, as [corners, draws]. If they were not kept, it solves them here."""
-        rows = [scalar.row for scalar in self.model.outputs.scalars.values()]
+        rows = self._scalar_rows
         if self._outcome and self._outcome.samples is not None and draws <= self._outcome.verdicts.draws:
             return self._named(self._outcome.samples[:, rows, :draws])
         again = interruptibly(lambda: MonteCarlo(self._chunks((), draws), self._grain, rows=rows))
@@ -142,11 +143,8 @@ class Run:
         return self._named(again.collector.contents())
 
     def _named(self, values: Reals) -> dict[str, Reals]:
-        scalars = self.model.outputs.scalars
-        values[np.array([corner.undefined[[s.row for s in scalars.values()]] for corner in self.corners], bool)] = (
-            np.nan
-        )
-        return dict(zip(scalars, values.swapaxes(0, 1), strict=True))
+        values[np.array([corner.undefined[self._scalar_rows] for corner in self.corners], bool)] = np.nan
+        return dict(zip(self.model.outputs.scalars, values.swapaxes(0, 1), strict=True))
 
     def variates(self, first: int, draws: int) -> Reals:
         """[variables, draws]: uniform on [-1, 1] or standard normal, from draw `first` on."""
@@ -159,14 +157,13 @@ class Run:
     def solve(self, variates: Reals) -> dict[str, Reals]:
         """Each result for any `variates`, as [corners, draws]; NaN where a draw stays unsolved."""
         engine, draws = self.engine, variates.shape[1]
-        inputs, rows = engine.backend.xp.asarray(tiled(variates)), [s.row for s in self.model.outputs.scalars.values()]
-        values = []
+        inputs, values = engine.backend.xp.asarray(tiled(variates)), []
         for corner in self.corners:
             results = engine.results(draws)
             failed = engine.attempt(corner, draws, inputs, results, engine.scratch(draws))
             if len(failed) and engine.is_retried:
                 engine.retry(corner, failed, inputs, results)
-            values.append(engine.backend.to_host(columns(results, draws))[rows])
+            values.append(engine.backend.to_host(columns(results, draws))[self._scalar_rows])
         return self._named(np.array(values))
 
     @cached_property

@@ -33,13 +33,13 @@ class Setups:
 
     def __init__(self, given: Mapping[str, Any], specs: Sequence[Spec], sweeps: bool) -> None:
         self._given, self._specs, self._sweeps = given, specs, sweeps
+        self._rules = read_rules(given["tolerances"])
         self._compilations: dict[object, Compiled] = {}
 
     def having(self, values: Table, tolerances: Table) -> Setup:
         given = self._given
-        rules = read_rules(given["tolerances"] + settings.pairs(tolerances))
-        original = [rule.group for rule in read_rules(given["tolerances"])]
-        rules.sort(key=lambda rule: original.index(rule.group) if rule.group in original else len(original))
+        # A rule for one run takes the place of the study's own for the same parts, or comes after them all.
+        rules = list({rule.group: rule for rule in [*self._rules, *read_rules(tolerances)]}.values())
         lists = read_corners(given["corners"])
         fixed = {str(name).strip().lower(): settings.number(x) for name, x in given["values"] + settings.pairs(values)}
         lists |= {name: [value] for name, value in fixed.items()}

@@ -69,7 +69,7 @@ class Workers:
         """
         efforts = self._gpu | {chunks.engine.backend.name: chunks.engine.effort}
         shared = tasks.RELEASE, shipping.packed(chunks.engine, efforts), self._order(chunks, collecting)
-        spans, room = self.spans(due, -(-chunks.draws // chunks.size)), max(2 * self._slots, _LEAST_UNDER_WAY)
+        spans, room = self.spans(due, chunks.covering(chunks.draws)), max(2 * self._slots, _LEAST_UNDER_WAY)
         finished: SimpleQueue[Future[Answer]] = SimpleQueue()
         under_way: dict[Future[Answer], range] = {}
         waiting: dict[int, tuple[int, Answer]] = {}

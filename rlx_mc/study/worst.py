@@ -10,7 +10,7 @@ import numpy as np
 from rlx_mc.errors import InputError, InputWarning
 from rlx_mc.stats.distributions import Reals
 from rlx_mc.study.box_search import BoxSearch
-from rlx_mc.study.corners import Corner
+from rlx_mc.study.corners import Corner, matches
 from rlx_mc.study.run import Run
 from rlx_mc.study.specs import Spec, result_name
 from rlx_mc.study.study import Study
@@ -71,8 +71,7 @@ class WorstCase(NamedTuple):
         return not self.unsolved and all(spec.met for spec in self.specs)
 
     def of(self, name: str, **corner: float) -> Extremes:
-        wanted = {key.lower(): value for key, value in corner.items()}.items()
-        rows = [row for row in self.results if row.name == result_name(name) and wanted <= row.corner.items()]
+        rows = [row for row in self.results if row.name == result_name(name) and matches(row.corner, corner)]
         if len(rows) != 1:
             raise KeyError(f"{name} is at {len(rows)} corners that match; name a result, and a corner like temp=27")
         return rows[0]
