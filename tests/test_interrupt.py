@@ -87,7 +87,7 @@ def test_before_any_draw_is_done(netlist, hang, monkeypatch, where):
     """In the nominal solve, in compiling, and in the first chunk."""
     monkeypatch.setattr(*where, hang)
     with pytest.raises(KeyboardInterrupt) as caught:
-        rlx_mc.run(netlist(DIVIDER))
+        rlx_mc.run(netlist(DIVIDER), threads=1)
     assert caught.value.result is None
 
 

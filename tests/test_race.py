@@ -35,9 +35,9 @@ def at_chunk(study, monkeypatch):
     """Has a back end call something before it solves the chunk at some draw. By default, that waits for the end."""
     solve, calls, over = chunks.Chunks.solve, {}, threading.Event()
 
-    def calling(self, first):
+    def calling(self, first, *more):
         calls.pop((self.engine.backend.name, first), lambda: None)()
-        return solve(self, first)
+        return solve(self, first, *more)
 
     def arrange(backend, first, call=lambda: over.wait(20)):
         calls[backend, first] = call

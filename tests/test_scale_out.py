@@ -19,7 +19,7 @@ from figures import figures
 import rlx_mc
 from rlx_mc import backends
 from rlx_mc.cli.commands import rlxmc
-from rlx_mc.study import cluster, montecarlo, sizing, tasks, workers
+from rlx_mc.study import chunks, cluster, engine, montecarlo, sizing, tasks, workers
 
 CLAMP = """
 V1 in 0 {mc(5,0.5)} ac 1
@@ -96,6 +96,29 @@ def test_threads_and_an_executor_give_the_same_bits(study, threads, monkeypatch,
 def test_the_length_of_tasks_changes_nothing(study, threads, draws, slots):
     threads._max_workers = slots
     assert figures(study.run(draws, executor=threads)) == figures(study.run(draws, threads=1))
+
+
+def test_other_threads_solve_beside_the_first_chunk_and_retry_after_it(study, monkeypatch):
+    attempt, retry, solve = engine.Engine.attempt, engine.Engine.retry, chunks.Chunks.solve
+    attempted, order = threading.Semaphore(0), []
+
+    def doubting(*arguments):
+        attempt(*arguments)
+        attempted.release()
+        return np.array([0])
+
+    def held(self, first, *more):
+        assert first or all(attempted.acquire(timeout=20) for _ in range(2))
+        order.extend(["first"] * (not first))
+        return solve(self, first, *more)
+
+    monkeypatch.setattr(engine.Engine, "attempt", doubting)
+    monkeypatch.setattr(engine.Engine, "retry", lambda *arguments: order.append("retry") or retry(*arguments))
+    want = study.run(1500, threads=1, backend="cpu")
+    attempted, order = threading.Semaphore(0), []
+    monkeypatch.setattr(chunks.Chunks, "solve", held)
+    assert figures(study.run(1500, threads=3, backend="cpu")) == figures(want)
+    assert order[:7] == ["first"] + ["retry"] * 6
 
 
 def test_workers_retry_and_list_unsolved_draws(netlist, threads):

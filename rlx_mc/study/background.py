@@ -13,7 +13,7 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 _POLL_S = 0.1  # not every system lets a signal end a wait
-_UNWINDING_S = 0.2
+_STOPPING_S, _UNWINDING_S = 0.1, 0.15
 _EXIT_S = 60.0
 
 _at_work = set[Thread]()
@@ -45,9 +45,10 @@ class Crew(Generic[T]):
 
     @contextmanager
     def working(self, stop: Callable[[], None]) -> Iterator[None]:
-        """On Ctrl-C or any error it calls `stop`, then interrupts the threads.
+        """On Ctrl-C or any error it calls `stop`, then interrupts the threads that go on.
 
-        One that is inside a kernel or a compiler is left behind, and ends when that returns.
+        That comes last, for it may strike inside a finaliser, which Python then complains of. A thread that is inside
+        a kernel or a compiler is left behind, and ends when that returns.
         """
         try:
             for thread in self._threads:
@@ -55,6 +56,8 @@ class Crew(Generic[T]):
             yield
         except BaseException:
             stop()
+            with suppress(KeyboardInterrupt):
+                _join(left_behind().intersection(self._threads), _STOPPING_S)
             busy = left_behind().intersection(self._threads)
             for thread in busy:
                 identity = ctypes.c_ulong(thread.ident or 0)

@@ -1,7 +1,7 @@
 """One chunk of draws: sampled, solved at every corner, and judged against the specs."""
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,7 +103,7 @@ class Chunks:
         self._sampler.fill(local.variates, local.sampling, self.seed, first, draws)
         return local, draws
 
-    def solve(self, first: int) -> Chunk:
+    def solve(self, first: int, before_retrying: Callable[[], object] = lambda: None) -> Chunk:
         local, draws = self._sampled(first)
         at_corners = local.spare.pop() if local.spare else [self.engine.results(self.size) for _ in self.corners]
         retried, unsolved = set(), set()
@@ -112,6 +112,7 @@ class Chunks:
             if len(failed) and self.trial:
                 self.trial.note(number, failed + first)
             if len(failed) and self.engine.is_retried:
+                before_retrying()
                 retried.update(failed.tolist())
                 failed = self.engine.retry(corner, failed, local.variates, results)
             unsolved.update((failed + first).tolist())

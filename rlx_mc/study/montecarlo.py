@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -31,6 +31,10 @@ class Outcome(NamedTuple):
     backends: list[str]
 
 
+class _StoppedError(Exception):
+    pass
+
+
 class MonteCarlo:
     """Keeps the samples of `rows`; by default those of all rows if they fit, and else histograms.
 
@@ -41,30 +45,22 @@ class MonteCarlo:
     def __init__(
         self, chunks: Chunks, grain: int, progress: Progress | None = None, rows: Sequence[int] | None = None
     ) -> None:
-        """Solves the first chunk, which decides the bins of all the others."""
-        self._chunks, self._progress, self._backend = chunks, progress, chunks.engine.backend
-        first = chunks.solve(0)
-        corners, every_row = len(chunks.corners), range(chunks.engine.outputs.rows)
-        self._collecting: Collecting = partial(Samples, corners, every_row if rows is None else rows)
-        if rows is None and chunks.draws * corners * len(every_row) > SAMPLE_BUDGET:
-            self._collecting = Histograms.fitted(self._backend, first, grain)
-        self.collector = self._collecting(self._backend, range(chunks.draws))
-        self._merged, self._backends, self._count = Pairwise(), {self._backend.name}, chunks.covering(chunks.draws)
-        self._merged.add(self._collected(first))
+        self._chunks, self._grain, self._progress, self._rows = chunks, grain, progress, rows
+        self._backend, self._count = chunks.engine.backend, chunks.covering(chunks.draws)
+        self._merged, self._backends = Pairwise(), {self._backend.name}
 
         # A chunk is taken, solved, admitted to the collector, collected and merged. This guards each step.
         self._changed = threading.Condition()
-        self._taken = self._admitted = 1
+        self._taken = self._admitted = 0
         self._solved: dict[int, Chunk] = {}
         self._unmerged: dict[int, Total] = {}
-        self._collecting_threads, self._is_stopped = 0, False
+        self._collecting_threads, self._has_collector, self._is_stopped = 0, False, False
 
     def run(self, threads: int, workers: Workers | None = None) -> None:
-        """The trial is solved here, and so is what the workers leave undone."""
-        self._report()
+        """The first chunk and the trial are solved here, and so is what the workers leave undone."""
         if workers:
-            self._solve_here(self._chunks.covering(self._chunks.trial.draws) if self._chunks.trial else 0, threads)
-            if self._taken < self._count:
+            self._solve_here(self._chunks.covering(self._chunks.trial.draws) if self._chunks.trial else 1, threads)
+            if self._taken < self._count and not self._is_stopped:
                 interruptibly(partial(self._gather, workers), stop=self.stop)
         self._solve_here(self._count, threads)
 
@@ -72,6 +68,10 @@ class MonteCarlo:
         if (left := until - self._taken) > 0 and not self._is_stopped:
             threads = 1 if self._backend.is_gpu else min(threads, left)
             interruptibly(partial(self._work, until, _AHEAD * threads), threads, self.stop)
+
+    @property
+    def done(self) -> int:
+        return self._merged.draws
 
     def outcome(self) -> Outcome:
         verdicts, moments = self._merged.total()
@@ -95,10 +95,37 @@ class MonteCarlo:
             self._progress(self._merged.draws, self._chunks.draws)
 
     def _work(self, until: int, most_ahead: int) -> None:
-        while (number := self._take(until, most_ahead)) is not None:
-            chunk = self._chunks.solve(number * self._chunks.size)
-            if admitted := self._admit(number, chunk):
-                self._collect(admitted)
+        with suppress(_StoppedError):
+            while (number := self._take(until, most_ahead)) is not None:
+                if admitted := self._admit(number, self._solve(number)):
+                    self._collect(admitted)
+
+    def _solve(self, number: int) -> Chunk:
+        if number:  # retries are slow, and in vain if the first chunk fails the trial
+            chunk = self._chunks.solve(number * self._chunks.size, self._wait_for_the_first)
+            self._wait_for_the_first()
+        else:
+            self._make_collector(chunk := self._chunks.solve(0))
+        return chunk
+
+    def _make_collector(self, first: Chunk) -> None:
+        """The first chunk decides the bins of all the others."""
+        chunks, rows = self._chunks, self._rows
+        corners, every_row = len(chunks.corners), range(chunks.engine.outputs.rows)
+        self._collecting: Collecting = partial(Samples, corners, every_row if rows is None else rows)
+        if rows is None and chunks.draws * corners * len(every_row) > SAMPLE_BUDGET:
+            self._collecting = Histograms.fitted(self._backend, first, self._grain)
+        self.collector = self._collecting(self._backend, range(chunks.draws))
+        with self._changed:
+            self._has_collector = True
+            self._changed.notify_all()
+
+    def _wait_for_the_first(self) -> None:
+        if not self._has_collector:
+            with self._changed:
+                self._changed.wait_for(lambda: self._has_collector or self._is_stopped)
+        if self._is_stopped:
+            raise _StoppedError
 
     def _take(self, until: int, most_ahead: int) -> int | None:
         with self._changed:

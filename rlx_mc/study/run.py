@@ -103,24 +103,22 @@ class Run:
     def conclude(self) -> Outcome | None:
         """That of the draws that have finished, if any have."""
         self.stop()
-        if under_way := self._under_way:
+        if (under_way := self._under_way) and under_way.done:
             self._outcome, self._under_way = under_way.outcome(), None
         return self._outcome
 
     def _solve_all(self, specs: Sequence[Spec], draws: int, progress: Progress | None, trial: Trial | None) -> None:
-        if not self._is_stopped:
-            self._under_way = under_way = interruptibly(lambda: self._begin(specs, draws, progress, trial))
-        if not self._is_stopped:
-            with self._workers() as workers:
-                under_way.run(self.threads, workers)
-
-    def _begin(self, specs: Sequence[Spec], draws: int, progress: Progress | None, trial: Trial | None) -> MonteCarlo:
-        """A GPU may be small or shared. The size of a chunk changes no draw."""
-        while True:
+        """A GPU may be small or shared, so the first chunk may not fit. The size of a chunk changes no draw."""
+        while not self._is_stopped:
+            self._under_way = under_way = MonteCarlo(self._chunks(specs, draws, trial), self._grain, progress)
+            if self._is_stopped:  # too early to reach it
+                under_way.stop()
             try:
-                return MonteCarlo(self._chunks(specs, draws, trial), self._grain, progress)
+                with self._workers() as workers:
+                    under_way.run(self.threads, workers)
+                return
             except MemoryError:
-                if self.chunk == BLOCK:
+                if under_way.done or self.chunk == BLOCK:
                     raise
                 self._most_a_chunk = blocks(self.chunk // 2) * BLOCK
 
@@ -138,7 +136,7 @@ class Run:
         rows = self._scalar_rows
         if self._outcome and self._outcome.samples is not None and draws <= self._outcome.verdicts.draws:
             return self._named(self._outcome.samples[:, rows, :draws])
-        again = interruptibly(lambda: MonteCarlo(self._chunks((), draws), self._grain, rows=rows))
+        again = MonteCarlo(interruptibly(lambda: self._chunks((), draws)), self._grain, rows=rows)
         again.run(self.threads)
         return self._named(again.collector.contents())
 
