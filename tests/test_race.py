@@ -11,7 +11,7 @@ from figures import figures
 import rlx_mc
 from rlx_mc import backends
 from rlx_mc.backends import Effort, cuda
-from rlx_mc.study import background, chunks, montecarlo, race, sizing
+from rlx_mc.study import background, chunks, montecarlo, outlooks, race, sizing
 
 DIVIDER = "V1 in 0 5\nR1 in out {mc(1k,0.1)}\nR2 out 0 {mc(1k,0.1)}"
 DRAWS = 50_001
@@ -24,6 +24,7 @@ def study(netlist, launches, monkeypatch):
     monkeypatch.setattr(cuda, "seconds_to_start", lambda: 0.0)
     monkeypatch.setattr(cuda, "seconds_to_compile", lambda _: 0.0)
     monkeypatch.setattr(montecarlo, "SAMPLE_BUDGET", 0)
+    monkeypatch.setattr(race.Race, "_is_too_short", lambda _: False)
     yield rlx_mc.Study(netlist(DIVIDER), specs=["v(out)=2.4..2.6"])
     for thread in background.left_behind():
         thread.join(20)
@@ -82,6 +83,40 @@ def test_the_cpu_compiles_nothing_for_a_run_that_the_gpu_will_win(study, monkeyp
     monkeypatch.setattr(cuda, "seconds_to_start", lambda: 1e3)
     assert study.run(DRAWS).backend == "cuda"
     assert {engine.backend.name for engine in study.compiled._engines.values()} == {"cuda"}
+
+
+def expect(monkeypatch, compile_s, solve_s, rehearsed_s):
+    """The rehearsal still runs. The GPU needs a thousand seconds to start."""
+    rehearse = outlooks.rehearsed_seconds
+    monkeypatch.setattr(sizing.Sizing, "on_cpu", lambda *_: sizing.Form(Effort.USUAL, compile_s, solve_s))
+    monkeypatch.setattr(outlooks, "rehearsed_seconds", lambda *arguments: rehearse(*arguments) and rehearsed_s)
+    monkeypatch.setattr(outlooks, "slowness", lambda: 1.0)
+    monkeypatch.setattr(outlooks, "kernel_slowness", lambda _: 1.0)
+    monkeypatch.setattr(cuda, "seconds_to_start", lambda: 1e3)
+
+
+def test_a_slow_rehearsal_brings_in_the_gpu_before_the_cpu_begins(study, at_chunk, monkeypatch):
+    expect(monkeypatch, 0, 1, rehearsed_s=1e4)
+    at_chunk("cpu", 0, lambda: pytest.fail("the CPU began"))
+    assert study.run(DRAWS, threads=2).backend == "cuda"
+
+
+def test_a_quick_compilation_waits_for_the_rehearsal_which_changes_no_figure(study, launches, monkeypatch):
+    want = study.run(DRAWS, backend="cpu")
+    expect(monkeypatch, 0, 1500, rehearsed_s=1)
+    assert figures(study.run(DRAWS, threads=2)) == figures(want) and not launches
+
+
+def test_a_long_compilation_in_a_close_race_does_not(study, at_chunk, monkeypatch):
+    expect(monkeypatch, 10, 1500, rehearsed_s=1)
+    at_chunk("cpu", 2048)
+    assert study.run(DRAWS).backend == "cuda"
+
+
+def test_a_very_short_run_is_no_race_even_for_a_gpu_that_is_ready(netlist, launches, monkeypatch):
+    monkeypatch.setattr(race, "may_have_gpu", lambda: True)
+    monkeypatch.setattr(race.Race, "_estimate", lambda _: pytest.fail("it raced"))
+    assert rlx_mc.run(netlist(DIVIDER), 1000).backend == "cpu"
 
 
 def test_a_compiled_kernel_is_known_without_a_gpu(netlist, monkeypatch):

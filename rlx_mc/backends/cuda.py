@@ -14,7 +14,8 @@ from rlx_mc.errors import InputError
 from rlx_mc.jit.ir import TILE, Program, Space, Type
 
 _MANY_SPILLED_BYTES = 700  # a thread
-_CONTEXT_S, _COMMON_KERNELS_S, _COMPILE_S_AN_INSTRUCTION = 0.5, 0.45, 1e-4
+_CONTEXT_S = 0.46  # to import CuPy, to make a context, and to take that apart at the exit
+_COMMON_KERNELS_S, _COMPILE_S_AN_INSTRUCTION = 0.44, 1e-4
 _TWICE_AS_SLOW = 7000  # instructions: so many take twice as long each
 _ANY_KERNEL = "cuda"
 

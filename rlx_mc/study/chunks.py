@@ -94,18 +94,24 @@ class Chunks:
         """How many chunks hold the first `draws`."""
         return -(-draws // self.size)
 
-    def _sampled(self, first: int) -> tuple[Any, int]:
+    def _sampled(self, first: int, draws: int) -> tuple[Any, list[DeviceArray]]:
+        """This thread's buffers, and room for the results at each corner."""
         local, engine, size = self._local, self.engine, self.size
         if not hasattr(local, "scratch"):
             local.variates, local.sampling = self._sampler.buffer(size), self._sampler.scratch(size)
             local.scratch, local.spare = engine.scratch(size), []
-        draws = min(size, self.draws - first)
         self._sampler.fill(local.variates, local.sampling, self.seed, first, draws)
-        return local, draws
+        return local, local.spare.pop() if local.spare else [engine.results(size) for _ in self.corners]
+
+    def rehearse(self, draws: int) -> None:
+        """The usual work for the first `draws`, only to be timed."""
+        local, at_corners = self._sampled(0, draws)
+        for corner, results in zip(self.corners, at_corners, strict=True):
+            self.engine.attempt(corner, draws, local.variates, results, local.scratch)
+        local.spare.append(at_corners)
 
     def solve(self, first: int, before_retrying: Callable[[], object] = lambda: None) -> Chunk:
-        local, draws = self._sampled(first)
-        at_corners = local.spare.pop() if local.spare else [self.engine.results(self.size) for _ in self.corners]
+        local, at_corners = self._sampled(first, draws := min(self.size, self.draws - first))
         retried, unsolved = set(), set()
         for number, (corner, results) in enumerate(zip(self.corners, at_corners, strict=True)):
             failed = self.engine.attempt(corner, draws, local.variates, results, local.scratch)

@@ -1,69 +1,42 @@
-"""What the clock says: how fast this machine is, and how long a run has to go."""
+"""How long a run has to go, by its progress so far."""
 
-import math
 import time
-from collections.abc import Callable
-from functools import cache
+from collections import deque
 
-from rlx_mc import backends
-from rlx_mc.netlist.terms import Variable
-from rlx_mc.study.background import interruptibly
-from rlx_mc.variation.sampler import Sampler
-
-_HICCUP_S = 0.03
-
-
-@cache
-def slowness() -> float:
-    """Of this processor, against the one that the estimates of time are for: an AMD Zen 5."""
-    return min(_seconds(lambda: sum(range(10_000))) for _ in range(5)) / 9e-5
-
-
-def kernel_slowness(threads: int) -> float:
-    """The same for a circuit's kernel on so many threads. Sharing a core slows it less than it does the sampler."""
-    return math.sqrt(_sampler_slowness(1) * _sampler_slowness(threads))
-
-
-@cache
-def _sampler_slowness(threads: int) -> float:
-    sampler = Sampler([Variable("probe", "normal", "")], backends.get("cpu"), 2**62)
-    draws, repeats = 2**17, 40
-
-    def probe() -> None:
-        variates, scratch = sampler.buffer(draws), sampler.scratch(draws)
-        for _ in range(repeats):
-            sampler.fill(variates, scratch, 0, 0, draws)
-
-    return _seconds(lambda: interruptibly(probe, threads)) / repeats / 1.4e-4
-
-
-def _seconds(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
+_LAPS, _LAP_S, _LONG_LAP_S = 3, 0.025, 0.15
 
 
 class Pace:
-    """It errs toward too little time. The first round of chunks does not count, for that compiles and allocates."""
+    """It times laps of a round of chunks or more, and goes by the best of the last few: a hiccup only slows one."""
 
     def __init__(self, draws: int) -> None:
-        self._draws, self._first, self._began = draws, 0, 0.0
-        self.done = self._under_way = 0
+        self._draws, self._laps = draws, deque[float](maxlen=_LAPS)  # seconds a draw
+        self._lap_began, self._marked = 0.0, 0.0
+        self.done = self._lap_from = self._under_way = 0
+        self.is_known = False
 
     def mark(self, done: int, under_way: int) -> None:
         """`under_way` are the draws that are being solved at a time."""
-        if self._first < under_way or done < self.done:  # a failed trial starts the run again
-            self._first, self._began = done, time.perf_counter()
-        self.done, self._under_way = done, under_way
+        now = time.perf_counter()
+        lap_s, lap = now - self._lap_began, done - self._lap_from
+        if not self.done or done < self.done:  # a failed trial starts the run again
+            self._lap_began, self._lap_from, self.is_known = now, done, False
+            self._laps.clear()
+        elif lap >= under_way and lap_s >= _LAP_S:
+            self._laps.append(lap_s / lap)
+            self._lap_began, self._lap_from, self.is_known = now, done, len(self._laps) > 1 or lap_s > _LONG_LAP_S
+        self._under_way, self._marked, self.done = under_way, now, done
 
     def skip(self, seconds: float) -> None:
-        self._began += seconds
-
-    @property
-    def is_warm(self) -> bool:
-        return self._first >= self._under_way or self.done == self._draws
+        self._lap_began += seconds
+        self._marked += seconds
 
     def seconds_left(self) -> float:
-        """If the draws that are under way were all to be done at this moment."""
-        reached, taken = self.done + self._under_way, time.perf_counter() - self._began - _HICCUP_S
-        return max(self._draws - reached, 0) * max(taken, 0.0) / (reached - self._first) if self.done else math.inf
+        """Until the pace is known, half of what would be left if all that is under way were done at this moment."""
+        now, left = time.perf_counter(), self._draws - self.done
+        if self.is_known:
+            return max(left * min(self._laps) - (now - self._marked), 0.0)
+        if not self.done:
+            return 0.0
+        lap_s, lap = max(now - self._lap_began - _LAP_S, 0.0), self.done + self._under_way - self._lap_from
+        return max(left - self._under_way, 0) * lap_s / lap / 2

@@ -62,7 +62,7 @@ class Run:
         self._sizing = Sizing(self.compiled, len(self.corners), draws)
         backend = backends.get(self.backend.replace("auto", "cpu"))
         self.engine = self.compiled.engine(backend, self.solver, self._sizing.effort(backend, threads))
-        self._chunks((), draws)
+        self.chunks((), draws)
         self.prepared_at = time.perf_counter()
         return self.engine
 
@@ -74,7 +74,7 @@ class Run:
     def _grain(self) -> int:
         return min(self._sizing.grain(self.engine), self._most_a_chunk)
 
-    def _chunks(self, specs: Sequence[Spec], draws: int, trial: Trial | None = None) -> Chunks:
+    def chunks(self, specs: Sequence[Spec], draws: int, trial: Trial | None = None) -> Chunks:
         return Chunks(self.engine, self.corners, specs, self.seed, draws, min(self.chunk, blocks(draws) * BLOCK), trial)
 
     def monte_carlo(self, specs: Sequence[Spec], draws: int, progress: Progress | None) -> None:
@@ -110,7 +110,7 @@ class Run:
     def _solve_all(self, specs: Sequence[Spec], draws: int, progress: Progress | None, trial: Trial | None) -> None:
         """A GPU may be small or shared, so the first chunk may not fit. The size of a chunk changes no draw."""
         while not self._is_stopped:
-            self._under_way = under_way = MonteCarlo(self._chunks(specs, draws, trial), self._grain, progress)
+            self._under_way = under_way = MonteCarlo(self.chunks(specs, draws, trial), self._grain, progress)
             if self._is_stopped:  # too early to reach it
                 under_way.stop()
             try:
@@ -136,7 +136,7 @@ class Run:
         rows = self._scalar_rows
         if self._outcome and self._outcome.samples is not None and draws <= self._outcome.verdicts.draws:
             return self._named(self._outcome.samples[:, rows, :draws])
-        again = MonteCarlo(interruptibly(lambda: self._chunks((), draws)), self._grain, rows=rows)
+        again = MonteCarlo(interruptibly(lambda: self.chunks((), draws)), self._grain, rows=rows)
         again.run(self.threads)
         return self._named(again.collector.contents())
 

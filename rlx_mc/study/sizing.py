@@ -3,7 +3,8 @@
 import math
 from typing import NamedTuple
 
-from rlx_mc.backends import Backend, Effort
+from rlx_mc.backends import Backend, Effort, tiles
+from rlx_mc.jit import TILE
 from rlx_mc.study.compiled import Compiled
 from rlx_mc.study.engine import Engine
 from rlx_mc.study.workload import Workload
@@ -18,6 +19,7 @@ _ALWAYS_UNROLLED, _MOST_UNROLLED_ON_A_GPU = 1000, 32_000  # instructions
 _GRAIN_OPERATIONS = 3 * 10**9
 _TRIALS_A_RUN, _MOST_TRIED, _MOST_TRIED_BYTES = 32, 8192, 2**27
 _TURN_S = 1.5e-4  # for which a chunk keeps other threads out of Python
+_REHEARSED_S, _REHEARSALS_A_RUN = 0.002, 30
 _SUMMED_DRAWS = 256  # the sums of a grain take as much memory as the results of so many draws
 # A chunk's usual bytes, its most bytes, and the draws that it needs to keep the back end busy.
 _CPU_CHUNK = 2**23, 2**26, 1024
@@ -38,7 +40,7 @@ class _Kind(NamedTuple):
 
 _STATIC = _Kind(60_000, {}, 35, 6e5)
 _SWEEP = _Kind(110_000, {Effort.DOUBLED: 10_000, Effort.WIDE: 3500}, 16, 1e6)
-_TRANSIENT = _Kind(55_000, {Effort.DOUBLED: 2000}, 12, 2.5e5)
+_TRANSIENT = _Kind(55_000, {Effort.DOUBLED: 2000}, 12, 4e5)
 
 
 class Form(NamedTuple):
@@ -100,6 +102,11 @@ class Sizing:
         """The draws of the trial: enough to show one failure in a thousand, if the run is long."""
         draws = min(self._draws // _TRIALS_A_RUN, _MOST_TRIED, _MOST_TRIED_BYTES // self._work.bytes)
         return min(max(draws, grain), self._draws)
+
+    def rehearsal(self, threads: int) -> int:
+        """The draws that each thread solves just to be timed; none if the run is too short to spare a tile."""
+        draws = max(_REHEARSED_S, threads * _TURN_S) * self._draws / threads / self.on_cpu(threads).solve_s
+        return min(tiles(int(draws) + 1), self._draws // (_REHEARSALS_A_RUN * threads * TILE)) * TILE
 
     def chunk(self, engine: Engine, threads: int = 1) -> int:
         """The draws that are solved at once: 2**k grains. A core takes one, unless many would queue for Python."""

@@ -5,7 +5,7 @@ from rlx_mc.study.fused import solve_size, unrolled_size
 
 OPERATIONS_A_SECOND = 3e10  # in loops over tables, counting each lane
 # An operation's time against that, in loops and unrolled. A transient does much beside loading and solving.
-_WEIGHTS, _TRANSIENT_WEIGHTS = (1.0, 0.22), (2.0, 1.35)
+_WEIGHTS, _COMPLEX_WEIGHTS, _TRANSIENT_WEIGHTS = (1.0, 0.22), (1.0, 0.18), (2.0, 1.1)
 _INSTRUCTIONS, _TRANSIENT_INSTRUCTIONS = 0.7, 1.4  # for each operation, unrolled
 _HALF_AS_FAST = 60_000  # instructions, which crowd the caches
 
@@ -24,7 +24,8 @@ class Workload:
         for phase, plan, solves in zip(phases, compiled.plans, compiled.first[0].solves, strict=True):
             passes = solves if phase.is_sweep or hard else min(solves, 4)
             size = solve_size(phase, plan) + (0 if phase.is_complex else model.network.load_size)
-            work.append((corners * passes * size, _TRANSIENT_WEIGHTS if phase.is_open_ended else _WEIGHTS))
+            weights = _TRANSIENT_WEIGHTS if phase.is_open_ended else _COMPLEX_WEIGHTS if phase.is_complex else _WEIGHTS
+            work.append((corners * passes * size, weights))
         self.operations = sum(operations for operations, _ in work)
         self.is_transient = any(phase.is_open_ended for phase in phases)
         self.is_complex = any(phase.is_complex for phase in phases)
