@@ -42,8 +42,15 @@ def test_one_short_lap_is_not_trusted(clock):
     assert not run.is_known and run.seconds_left() < rounds_left(run) * 0.01
 
 
+def test_slow_first_laps_count_for_half_while_it_watches(clock):
+    run = after_rounds(clock, [0.04] * 4, pace.Pace(DRAWS, watch_s=0.3))
+    assert not run.is_known and run.seconds_left() == pytest.approx(rounds_left(run) * 0.02)
+    after_rounds(clock, [0.03] * 7, run)
+    assert run.is_known and run.seconds_left() == pytest.approx(rounds_left(run) * 0.03)
+
+
 def test_a_lasting_change_is_followed(clock):
-    run = after_rounds(clock, [0.03] * 5 + [0.3] * 3)
+    run = after_rounds(clock, [0.03] * 5 + [0.3] * 8)
     assert run.seconds_left() == pytest.approx(rounds_left(run) * 0.3)
 
 

@@ -72,8 +72,7 @@ class Race:
         from rlx_mc.study.outlooks import CpuOutlook, GpuOutlook
 
         self._gpu = GpuOutlook(self._compiled.program, self._sizing, self._draws)
-        # Where the GPU has compiled this circuit before, the CPU most likely has too.
-        self._cpu = CpuOutlook(self.runners[0], self._sizing, self._draws, self._gpu.is_cached)
+        self._cpu = CpuOutlook(self.runners[0], self._sizing, self._draws, self._gpu)
 
     def _stop(self) -> None:
         self._is_over.set()
