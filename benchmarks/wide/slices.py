@@ -125,12 +125,18 @@ def auto(job: Job, o: Namespace, rows: Rows) -> None:
     for length in o.lengths if "start_s" in row else ():
         with rows.new(length=length, draws=(draws := int(length * start * rows[0]["rate"]))) as row:
             names = ["cpu"] * (length < _CLEAR_LEAD) + ["cuda"] * (length > 1 / _CLEAR_LEAD)
-            row |= {f"{name}_s": _command(job, o, draws, "--backend", name)[1] for name in names}
+            for name in names:
+                row[f"{name}_s"] = _median_command(job, o, draws, name)[1]
             if "cpu" not in names and row["cuda_s"] > length * start:
-                row["cpu_s"] = _command(job, o, draws, "--backend", "cpu")[1]
-            report, row["auto_s"] = _command(job, o, draws)
+                row["cpu_s"] = _median_command(job, o, draws, "cpu")[1]
+            report, row["auto_s"] = _median_command(job, o, draws, "auto")
             best = min(row.get(key, math.inf) for key in ("cpu_s", "cuda_s"))
             row |= {"ran_on": report["backend"], "slowdown": row["auto_s"] / best}
+
+
+def _median_command(job: Job, o: Namespace, draws: int, backend: str) -> tuple[dict, float]:
+    runs = [_command(job, o, draws, "--backend", backend) for _ in range(o.repeats)]
+    return sorted(runs, key=lambda run: run[1])[o.repeats // 2]
 
 
 def growth(job: Job, o: Namespace, rows: Rows) -> None:
