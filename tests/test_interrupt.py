@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from xml.etree import ElementTree
 
 import numpy as np
@@ -16,7 +17,7 @@ from figures import figures
 
 import rlx_mc
 from rlx_mc.cli.commands import rlxmc
-from rlx_mc.study import chunks, engine, montecarlo, pivoting, sizing
+from rlx_mc.study import background, chunks, engine, montecarlo, pivoting, sizing
 
 DIVIDER = "V1 in 0 5\nR1 in out {mc(1k,0.1)}\nR2 out 0 {mc(1k,0.1)}"
 SPEC = "v(out)=2.4..2.6"
@@ -106,6 +107,31 @@ def test_endless_retries_are_ended(netlist, monkeypatch):
     monkeypatch.setattr(engine.Engine, "retry", retry)
     with pytest.raises(KeyboardInterrupt):
         rlx_mc.run(netlist(DIVIDER))
+    assert ended.wait(20)
+
+
+def test_an_interrupt_that_a_finaliser_swallows_comes_again():
+    """pytest would also fail it for the message that Python prints."""
+    ended = threading.Event()
+
+    def spin():
+        for _ in range(2000):
+            time.sleep(0.01)
+
+    class Slow:
+        def __del__(self):
+            os.kill(os.getpid(), signal.SIGINT)
+            spin()
+
+    def work():
+        try:
+            Slow()
+            spin()
+        except SystemExit:
+            ended.set()
+
+    with pytest.raises(KeyboardInterrupt):
+        background.interruptibly(work)
     assert ended.wait(20)
 
 

@@ -6,14 +6,15 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from queue import Empty, SimpleQueue
-from threading import Thread, current_thread
+from threading import Thread, Timer, current_thread
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
 _POLL_S = 0.1  # not every system lets a signal end a wait
-_STOPPING_S, _UNWINDING_S = 0.1, 0.15
+_STOPPING_S, _UNWINDING_S, _REPEAT_S = 0.1, 0.15, 0.03
 _EXIT_S = 60.0
 
 _at_work = set[Thread]()
@@ -47,8 +48,7 @@ class Crew(Generic[T]):
     def working(self, stop: Callable[[], None]) -> Iterator[None]:
         """On Ctrl-C or any error it calls `stop`, then interrupts the threads that go on.
 
-        That comes last, for it may strike inside a finaliser, which Python then complains of. A thread that is inside
-        a kernel or a compiler is left behind, and ends when that returns.
+        One that is inside a kernel or a compiler is left behind, and ends when that returns.
         """
         try:
             for thread in self._threads:
@@ -60,8 +60,7 @@ class Crew(Generic[T]):
                 _join(left_behind().intersection(self._threads), _STOPPING_S)
             busy = left_behind().intersection(self._threads)
             for thread in busy:
-                identity = ctypes.c_ulong(thread.ident or 0)
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(identity, ctypes.py_object(SystemExit))
+                _interrupt(thread)
             _join(busy, _UNWINDING_S)
             raise
 
@@ -85,6 +84,26 @@ def interruptibly(work: Callable[[], T], threads: int = 1, stop: Callable[[], No
         while len(values) < threads:
             values += crew.ended(_POLL_S)
     return values[-1]
+
+
+def _interrupt(thread: Thread) -> None:
+    _repeat_lost_interrupts()
+    if thread in _at_work:
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit))
+
+
+@cache
+def _repeat_lost_interrupts() -> None:
+    """One that strikes inside a finaliser is only printed, and its thread goes on."""
+    usual = sys.unraisablehook
+
+    def hook(lost: "sys.UnraisableHookArgs") -> None:
+        if lost.exc_type is SystemExit and current_thread() in _at_work:
+            Timer(_REPEAT_S, _interrupt, [current_thread()]).start()
+        else:
+            usual(lost)
+
+    sys.unraisablehook = hook
 
 
 def left_behind() -> set[Thread]:
