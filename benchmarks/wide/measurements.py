@@ -22,7 +22,7 @@ def steady(study: dict, seconds: float, replays: int = 0, draws: int = 10**13, *
 
     def mark(done: int, _: int) -> None:
         marks.append((done, time.perf_counter()))
-        if len(marks) > 1 and marks[-1][1] - marks[1][1] > seconds:  # the threads start after the first mark
+        if len(marks) > 1 and marks[-1][1] - marks[1][1] > seconds:  # the first mark is of one thread alone
             raise _Enough
 
     with suppress(_Enough):

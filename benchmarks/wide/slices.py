@@ -39,13 +39,15 @@ def _steady(job: Job, o: Namespace, **how) -> dict:
 
 
 def _command(job: Job, o: Namespace, draws: int, *options: str) -> tuple[dict, float]:
-    """An `rlxmc run`, cold unless `--warm` is given: its report and its seconds."""
+    """An `rlxmc run`, cold unless `--warm` is given: the report and the seconds of the median one."""
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.json")
         command = [*RLXMC, "run", *job.options(), "--draws", str(draws), "--json", report, *options]
-        for _ in range(1 + o.warm):
+        runs = []
+        for _ in range(o.warm + o.repeats):
             seconds = timed(command, o.limit, o.cache if o.warm else None)[1]
-        return json.loads(report.read_text()), seconds
+            runs.append((json.loads(report.read_text()), seconds))
+        return sorted(runs[o.warm :], key=lambda run: run[1])[o.repeats // 2]
 
 
 def _backends(o: Namespace) -> list[str]:
@@ -125,18 +127,12 @@ def auto(job: Job, o: Namespace, rows: Rows) -> None:
     for length in o.lengths if "start_s" in row else ():
         with rows.new(length=length, draws=(draws := int(length * start * rows[0]["rate"]))) as row:
             names = ["cpu"] * (length < _CLEAR_LEAD) + ["cuda"] * (length > 1 / _CLEAR_LEAD)
-            for name in names:
-                row[f"{name}_s"] = _median_command(job, o, draws, name)[1]
+            row |= {f"{name}_s": _command(job, o, draws, "--backend", name)[1] for name in names}
             if "cpu" not in names and row["cuda_s"] > length * start:
-                row["cpu_s"] = _median_command(job, o, draws, "cpu")[1]
-            report, row["auto_s"] = _median_command(job, o, draws, "auto")
+                row["cpu_s"] = _command(job, o, draws, "--backend", "cpu")[1]
+            report, row["auto_s"] = _command(job, o, draws)
             best = min(row.get(key, math.inf) for key in ("cpu_s", "cuda_s"))
             row |= {"ran_on": report["backend"], "slowdown": row["auto_s"] / best}
-
-
-def _median_command(job: Job, o: Namespace, draws: int, backend: str) -> tuple[dict, float]:
-    runs = [_command(job, o, draws, "--backend", backend) for _ in range(o.repeats)]
-    return sorted(runs, key=lambda run: run[1])[o.repeats // 2]
 
 
 def growth(job: Job, o: Namespace, rows: Rows) -> None:

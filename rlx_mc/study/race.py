@@ -39,7 +39,7 @@ class Race:
         self._specs, self._draws, self._progress, self._compiled = specs, draws, progress, run.compiled
         is_open = run.backend == "auto" and not run.executor and may_have_gpu()
         self.runners = [run.on(name) for name in (("cpu", "cuda") if is_open else [run.backend])]
-        self._is_over, self._deciding = threading.Event(), threading.Lock()
+        self._is_over = threading.Event()
 
     def run(self) -> Run:
         """The winner."""
@@ -65,8 +65,9 @@ class Race:
 
     def _is_too_short(self) -> bool:
         cpu = self.runners[0]
-        estimate = interruptibly(lambda: self._sizing.on_cpu(cpu.threads))
-        return cpu.solver == "sparse" and estimate.solve_s < _LAUNCH_S / 2  # the dense solver takes far longer
+        if cpu.solver == "dense":  # it takes far longer than the estimate
+            return False
+        return interruptibly(lambda: self._sizing.on_cpu(cpu.threads)).solve_s < _LAUNCH_S / 2
 
     def _estimate(self) -> None:
         from rlx_mc.study.outlooks import CpuOutlook, GpuOutlook
@@ -127,8 +128,7 @@ class Race:
 
     def _consider_the_gpu(self) -> None:
         """A study's earlier runs count too, as a sign of more to come."""
-        with self._deciding:
-            if self._gpu.has_entered or (cpu_s := self._cpu.feared_s()) < _LAUNCH_S:
-                return
-            if cpu_s + self._compiled.raced_s > self._gpu.hoped_s:
-                self._gpu.enter()
+        if self._gpu.has_entered or (cpu_s := self._cpu.feared_s()) < _LAUNCH_S:
+            return
+        if cpu_s + self._compiled.raced_s > self._gpu.hoped_s:
+            self._gpu.enter()

@@ -109,10 +109,10 @@ class Run:
 
     def _solve_all(self, specs: Sequence[Spec], draws: int, progress: Progress | None, trial: Trial | None) -> None:
         """A GPU may be small or shared, so the first chunk may not fit. The size of a chunk changes no draw."""
-        while not self._is_stopped:
+        while True:
             self._under_way = under_way = MonteCarlo(self.chunks(specs, draws, trial), self._grain, progress)
-            if self._is_stopped:  # too early to reach it
-                under_way.stop()
+            if self._is_stopped:  # from here on, `stop` reaches it
+                return
             try:
                 with self._workers() as workers:
                     under_way.run(self.threads, workers)
