@@ -38,16 +38,21 @@ def _steady(job: Job, o: Namespace, **how) -> dict:
     return inside("steady", o.limit, o.cache, study=job.arguments(), seconds=o.seconds, **how)[0]
 
 
-def _command(job: Job, o: Namespace, draws: int, *options: str) -> tuple[dict, float]:
-    """An `rlxmc run`, cold unless `--warm` is given: the report and the seconds of the median one."""
+def _command(job: Job, o: Namespace, draws: int, backend: str) -> tuple[dict, float]:
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.json")
-        command = [*RLXMC, "run", *job.options(), "--draws", str(draws), "--json", report, *options]
-        runs = []
-        for _ in range(o.warm + o.repeats):
-            seconds = timed(command, o.limit, o.cache if o.warm else None)[1]
-            runs.append((json.loads(report.read_text()), seconds))
-        return sorted(runs[o.warm :], key=lambda run: run[1])[o.repeats // 2]
+        command = [*RLXMC, "run", *job.options(), "--draws", str(draws), "--json", report, "--backend", backend]
+        seconds = timed(command, o.limit, o.cache if o.warm else None)[1]
+        return json.loads(report.read_text()), seconds
+
+
+def _medians(job: Job, o: Namespace, draws: int, backends: list[str], repeats: int) -> list[tuple[dict, float]]:
+    """The report and the seconds of each back end's median `rlxmc run`, cold unless `--warm` is given.
+
+    They take turns, so that a host whose speed drifts slows all alike.
+    """
+    rounds = [[_command(job, o, draws, name) for name in backends] for _ in range(o.warm + repeats)]
+    return [sorted(runs, key=lambda run: run[1])[repeats // 2] for runs in zip(*rounds[o.warm :], strict=True)]
 
 
 def _backends(o: Namespace) -> list[str]:
@@ -72,7 +77,7 @@ def ngspice(job: Job, o: Namespace, rows: Rows) -> None:
             steady, row["rate_from_draws"] = _steady(job, o, draws=_FEW_DRAWS, **how), _FEW_DRAWS
         row |= {"unknowns": steady["unknowns"], "rate": steady["rate"]}
         draws = min(DRAWS, max(int(row["rate"] * _COLD_SOLVE_S), 1))
-        report, seconds = _command(job, o, draws)
+        [(report, seconds)] = _medians(job, o, draws, ["auto"], o.repeats)
         row |= {"cold_s": seconds + (DRAWS - draws) / row["rate"], "extrapolated": draws < DRAWS}
         row |= {"retried": report["retried"], "unsolved": report["unsolved"]}
         row["ngspice_rate"] = theirs = tuned_ngspice.rate(steady["replays"], job.analysis, job.node, o.seconds, o.limit)
@@ -122,17 +127,17 @@ def auto(job: Job, o: Namespace, rows: Rows) -> None:
     with rows.new() as row:
         row["rate"] = _steady(job, o, backend="cpu")["rate"]
         few = max(int(row["rate"] / 4), 1)  # enough for the kernels of a long run
-        cpu_s, cuda_s = (_command(job, o, few, "--backend", name)[1] for name in ("cpu", "cuda"))
+        cpu_s, cuda_s = (seconds for _, seconds in _medians(job, o, few, ["cpu", "cuda"], 1))
         row["start_s"] = start = cuda_s - cpu_s + few / row["rate"]
     for length in o.lengths if "start_s" in row else ():
         with rows.new(length=length, draws=(draws := int(length * start * rows[0]["rate"]))) as row:
-            names = ["cpu"] * (length < _CLEAR_LEAD) + ["cuda"] * (length > 1 / _CLEAR_LEAD)
-            row |= {f"{name}_s": _command(job, o, draws, "--backend", name)[1] for name in names}
+            names = ["cpu"] * (length < _CLEAR_LEAD) + ["cuda"] * (length > 1 / _CLEAR_LEAD) + ["auto"]
+            runs = _medians(job, o, draws, names, o.repeats)
+            row |= {f"{name}_s": seconds for name, (_, seconds) in zip(names, runs, strict=True)}
             if "cpu" not in names and row["cuda_s"] > length * start:
-                row["cpu_s"] = _command(job, o, draws, "--backend", "cpu")[1]
-            report, row["auto_s"] = _command(job, o, draws)
+                [(_, row["cpu_s"])] = _medians(job, o, draws, ["cpu"], o.repeats)
             best = min(row.get(key, math.inf) for key in ("cpu_s", "cuda_s"))
-            row |= {"ran_on": report["backend"], "slowdown": row["auto_s"] / best}
+            row |= {"ran_on": runs[-1][0]["backend"], "slowdown": row["auto_s"] / best}
 
 
 def growth(job: Job, o: Namespace, rows: Rows) -> None:
