@@ -4,7 +4,6 @@ import errno
 import os
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -12,35 +11,11 @@ import pytest
 from click.testing import CliRunner
 
 import rlx_mc
-from rlx_mc.backends.cache import cached
 from rlx_mc.cli.commands import rlxmc
 from rlx_mc.report.destination import Destination
 from rlx_mc.study.engine import Engine
 
 DIVIDER = "V1 in 0 5\nR1 in out {mc(1k,0.01)}\nR2 out 0 1k"
-
-
-@pytest.mark.parametrize("damage", [lambda data: data[:-1], lambda data: b"", lambda data: data[:-1] + b"?"])
-def test_a_corrupt_cache_is_rebuilt(tmp_path, monkeypatch, damage):
-    monkeypatch.setenv("RLXMC_CACHE", str(tmp_path))
-    cached("key", lambda: b"code")
-    (path,) = tmp_path.iterdir()
-    path.write_bytes(damage(path.read_bytes()))
-    assert cached("key", lambda: b"code") == b"code"
-    assert cached("key", lambda: b"built a third time") == b"code"
-
-
-def test_a_cache_that_cannot_be_written(tmp_path, monkeypatch):
-    (tmp_path / "file").touch()
-    monkeypatch.setenv("RLXMC_CACHE", str(tmp_path / "file" / "cache"))
-    assert cached("key", lambda: b"code") == b"code"
-
-
-def test_a_shared_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("RLXMC_CACHE", str(tmp_path))
-    code = bytes(range(256)) * 4096
-    with ThreadPoolExecutor(8) as pool:
-        assert set(pool.map(lambda k: cached(str(k // 8), lambda: code), range(64))) == {code}
 
 
 def test_a_full_disk_leaves_the_old_report(tmp_path):

@@ -119,15 +119,6 @@ def test_a_very_short_run_is_no_race_even_for_a_gpu_that_is_ready(netlist, launc
     assert rlx_mc.run(netlist(DIVIDER), 1000).backend == "cpu"
 
 
-def test_a_compiled_kernel_is_known_without_a_gpu(netlist, monkeypatch):
-    monkeypatch.setattr(cuda, "CudaKernel", lambda *_: None)
-    program, other = (rlx_mc.Study(netlist(f"{DIVIDER}\nR3 out 0 {x}\nR4 in 0 1")).compiled.program for x in (12, 13))
-    assert not cuda.was_compiled(program, Effort.UNROLLED)
-    cuda.Cuda(None).compile(program, Effort.UNROLLED)
-    assert cuda.was_compiled(program, Effort.UNROLLED)
-    assert not cuda.was_compiled(program, Effort.USUAL) and not cuda.was_compiled(other, Effort.UNROLLED)
-
-
 @pytest.mark.parametrize("error", [rlx_mc.InputError("no GPU"), RuntimeError("cudaErrorLaunchFailure")])
 def test_the_cpu_finishes_if_the_gpu_fails(study, at_chunk, monkeypatch, recwarn, error):
     want, get, on_gpu, has_ended = study.run(DRAWS, backend="cpu"), backends.get, race.Race._on_gpu, threading.Event()

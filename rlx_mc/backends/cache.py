@@ -8,11 +8,23 @@ from pathlib import Path
 
 from platformdirs import user_cache_dir
 
+from rlx_mc.backends.base import Effort
+from rlx_mc.jit import Program
+
 _DIGEST = hashlib.sha256().digest_size
+# Any change to the code that makes a kernel from a program outdates the cache.
+_SOURCES = sorted(file for part in ("jit", "backends") for file in (Path(__file__).parents[1] / part).glob("*.py"))
+_COMPILER = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()
 
 
 def folder() -> Path:
     return Path(os.environ.get("RLXMC_CACHE") or user_cache_dir("rlxmc"))
+
+
+def kernel_key(source: str, program: Program, effort: Effort) -> str:
+    """From the `source` of the program as it was traced, so that a kernel is found without unrolling it again."""
+    tables = [table.tobytes().hex() for table in program.constants.values() if Effort.UNROLLED in effort]
+    return " ".join([_COMPILER, str(effort.value), source, *tables])
 
 
 def _path(key: str) -> Path:

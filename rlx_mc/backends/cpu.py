@@ -2,6 +2,8 @@
 
 import ctypes
 import math
+import struct
+from functools import partial
 from typing import Any
 
 import llvmlite.binding as binding
@@ -10,11 +12,12 @@ from numpy.typing import NDArray
 
 from rlx_mc.backends import llvm
 from rlx_mc.backends.base import Backend, Effort, Kernel, tiles
-from rlx_mc.backends.cache import cached
+from rlx_mc.backends.cache import cached, is_cached, kernel_key
 from rlx_mc.jit.ir import TILE, Program, Space, Type
 from rlx_mc.jit.schedule import schedule
 
 _CACHE_LINE = 64
+_HEADER = struct.Struct("q")
 
 
 def _address(array: NDArray[Any]) -> int:
@@ -60,15 +63,29 @@ class Target:
         return code
 
 
+def _lanes(target: Target, effort: Effort) -> int:
+    return target.lanes * (4 if Effort.WIDE in effort else 2 if Effort.DOUBLED in effort else 1)
+
+
+def _key(program: Program, target: Target, effort: Effort) -> str:
+    source = llvm.source(program, _lanes(target, effort))
+    machine = f"{binding.llvm_version_info} {target.triple} {target.cpu} {target.features}"
+    return f"{machine} {kernel_key(source, program, effort)}"
+
+
+def _build(program: Program, target: Target, effort: Effort) -> bytes:
+    """The size of a thread's scratch, which unrolling changes, and then the object code."""
+    program = effort.shaped(program)
+    orders, level = ({}, 0) if effort is Effort.LEAST else (schedule(program), 2)
+    return _HEADER.pack(program.scratch) + target.compile(llvm.source(program, _lanes(target, effort), orders), level)
+
+
 class CpuKernel(Kernel):
     def __init__(self, program: Program, target: Target, effort: Effort) -> None:
-        lanes = target.lanes * (4 if Effort.WIDE in effort else 2 if Effort.DOUBLED in effort else 1)
         self._parameters, self._constants = program.parameters, program.constants
-        self._scratch, self._persistent, self._lanes = program.scratch, program.persistent, lanes
-        orders, level = ({}, 0) if effort is Effort.LEAST else (schedule(program), 2)
-        source = llvm.source(program, lanes, orders)
-        key = f"{binding.llvm_version_info} {target.triple} {target.cpu} {target.features} {level}\n{source}"
-        code = cached(key, lambda: target.compile(source, level))
+        self._persistent, self._lanes = program.persistent, _lanes(target, effort)
+        built = cached(_key(program, target, effort), partial(_build, program, target, effort))
+        (self._scratch,), code = _HEADER.unpack_from(built), built[_HEADER.size :]
         self._engine = binding.create_mcjit_compiler(binding.parse_assembly(""), target.machine(0))
         self._engine.add_object_file(binding.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
@@ -99,7 +116,10 @@ class Cpu(Backend):
         return f"{self.target.cpu}, {self.target.lanes} lanes, LLVM {binding.llvm_version_info[0]}"
 
     def compile(self, program: Program, effort: Effort = Effort.USUAL) -> Kernel:
-        return CpuKernel(effort.shaped(program), self.target, effort)
+        return CpuKernel(program, self.target, effort)
+
+    def was_compiled(self, program: Program, effort: Effort) -> bool:
+        return is_cached(_key(program, self.target, effort))
 
     def empty(self, *shape: int) -> NDArray[np.float64]:
         return _aligned(*shape)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rlx_mc.backends import cuda_source, lu
 from rlx_mc.backends.base import Backend, DeviceArray, Effort, Kernel, tiles
-from rlx_mc.backends.cache import cached, is_cached
+from rlx_mc.backends.cache import cached, is_cached, kernel_key
 from rlx_mc.errors import InputError
 from rlx_mc.jit.ir import TILE, Program, Space, Type
 
@@ -30,14 +30,8 @@ def seconds_to_start() -> float:
     return _CONTEXT_S * (not Cuda.has_started) + _COMMON_KERNELS_S * (not is_cached(_ANY_KERNEL))
 
 
-def was_compiled(program: Program, effort: Effort) -> bool:
-    """CuPy keeps the code itself, but cannot be asked whether it has it. So each compilation leaves a mark."""
-    return is_cached(_mark(program, effort))
-
-
 def _mark(program: Program, effort: Effort) -> str:
-    tables = [table.tobytes().hex() for table in program.constants.values() if Effort.UNROLLED in effort]
-    return " ".join([cuda_source.source(program), str(Effort.UNROLLED in effort), *tables])
+    return kernel_key(cuda_source.source(program), program, effort)
 
 
 class CudaKernel(Kernel):
@@ -113,6 +107,11 @@ class Cuda(Backend):
         for mark in _mark(program, effort), _ANY_KERNEL:
             cached(mark, bytes)
         return kernel
+
+    @staticmethod
+    def was_compiled(program: Program, effort: Effort) -> bool:
+        """CuPy keeps the code itself, but cannot be asked whether it has it. So each compilation leaves a mark."""
+        return is_cached(_mark(program, effort))
 
     def empty(self, *shape: int) -> DeviceArray:
         return self.xp.empty(shape)

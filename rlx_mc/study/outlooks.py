@@ -26,7 +26,7 @@ class GpuOutlook:
 
     def __init__(self, program: Program, sizing: Sizing, draws: int) -> None:
         effort, compile_s, solve_s = sizing.on_gpu()
-        self.pace, self.is_cached = Pace(draws), cuda.was_compiled(program, effort)
+        self.pace, self.is_cached = Pace(draws), cuda.Cuda.was_compiled(program, effort)
         self._compile_s, self._solve_s = compile_s * (not self.is_cached), solve_s
         self.hoped_s = self._start_s() + min(solve_s, (solve_s + _LONG_RUN_S) / 2)
         self.has_entered = self._has_failed = False
