@@ -10,8 +10,8 @@ from figures import figures
 
 import rlx_mc
 from rlx_mc import backends
-from rlx_mc.backends import Effort, cuda
-from rlx_mc.study import background, chunks, montecarlo, outlooks, race, sizing
+from rlx_mc.backends import Effort, cpu, cuda
+from rlx_mc.study import background, chunks, montecarlo, outlooks, pace, race, sizing
 
 DIVIDER = "V1 in 0 5\nR1 in out {mc(1k,0.1)}\nR2 out 0 {mc(1k,0.1)}"
 DRAWS = 50_001
@@ -23,6 +23,7 @@ def study(netlist, launches, monkeypatch):
     monkeypatch.setattr(race, "may_have_gpu", lambda: True)
     monkeypatch.setattr(cuda, "seconds_to_start", lambda: 0.0)
     monkeypatch.setattr(cuda, "seconds_to_compile", lambda _: 0.0)
+    monkeypatch.setattr(cpu.Cpu, "was_compiled", lambda *_: False)
     monkeypatch.setattr(montecarlo, "SAMPLE_BUDGET", 0)
     monkeypatch.setattr(race.Race, "_is_too_short", lambda _: False)
     yield rlx_mc.Study(netlist(DIVIDER), specs=["v(out)=2.4..2.6"])
@@ -91,7 +92,7 @@ def expect(monkeypatch, compile_s, solve_s, rehearsed_s):
     monkeypatch.setattr(sizing.Sizing, "on_cpu", lambda *_: sizing.Form(Effort.USUAL, compile_s, solve_s))
     monkeypatch.setattr(outlooks, "rehearsed_seconds", lambda *arguments: rehearse(*arguments) and rehearsed_s)
     monkeypatch.setattr(outlooks, "slowness", lambda: 1.0)
-    monkeypatch.setattr(outlooks, "kernel_slowness", lambda _: 1.0)
+    monkeypatch.setattr(outlooks, "kernel_slowness", lambda *_: 1.0)
     monkeypatch.setattr(cuda, "seconds_to_start", lambda: 1e3)
 
 
@@ -103,14 +104,48 @@ def test_a_slow_rehearsal_brings_in_the_gpu_before_the_cpu_begins(study, at_chun
 
 def test_a_quick_compilation_waits_for_the_rehearsal_which_changes_no_figure(study, launches, monkeypatch):
     want = study.run(DRAWS, backend="cpu")
-    expect(monkeypatch, 0, 1500, rehearsed_s=1)
+    study.compiled._engines.clear()
+    expect(monkeypatch, 100, 1200, rehearsed_s=1)
     assert figures(study.run(DRAWS, threads=2)) == figures(want) and not launches
 
 
 def test_a_long_compilation_in_a_close_race_does_not(study, at_chunk, monkeypatch):
-    expect(monkeypatch, 10, 1500, rehearsed_s=1)
+    expect(monkeypatch, 200, 1000, rehearsed_s=1)
     at_chunk("cpu", 2048)
     assert study.run(DRAWS).backend == "cuda"
+
+
+def test_a_cached_kernel_is_no_long_compilation(study, launches, monkeypatch):
+    expect(monkeypatch, 200, 1000, rehearsed_s=1)
+    monkeypatch.setattr(cpu.Cpu, "was_compiled", lambda *_: True)
+    assert study.run(DRAWS).backend == "cpu" and not launches
+
+
+def test_a_slow_pace_brings_in_the_gpu_and_holds_the_cpu_until_that_fails(study, at_chunk, monkeypatch, recwarn):
+    want, hold, is_held, holds = study.run(DRAWS, backend="cpu"), montecarlo.MonteCarlo.hold, threading.Event(), [False]
+
+    def holding(self, wanted):
+        hold(self, wanted)
+        if wanted != holds[-1]:
+            holds.append(wanted)
+            is_held.set()
+
+    expect(monkeypatch, 0, 1, rehearsed_s=1)
+    monkeypatch.setattr(montecarlo.MonteCarlo, "hold", holding)
+    monkeypatch.setattr(pace.Pace, "seconds_left", lambda _, untaken, __: 1e4 if untaken < 90 else 1.0)
+    at_chunk("cpu", 8192, lambda: is_held.wait(20))
+    at_chunk("cuda", 0, lambda: is_held.wait(20) and 1 / 0)
+    assert figures(study.run(DRAWS, threads=2)) == figures(want)
+    assert holds == [False, True, False] and "the GPU failed" in str(recwarn.pop().message)
+
+
+def test_a_held_run_takes_no_chunk_and_can_be_stopped(study, monkeypatch):
+    def holding(self):
+        self.hold(True)
+        threading.Timer(0.1, self.stop).start()
+
+    monkeypatch.setattr(montecarlo.MonteCarlo, "_report", holding)
+    assert study.run(DRAWS, backend="cpu", threads=1).draws == 512
 
 
 def test_a_very_short_run_is_no_race_even_for_a_gpu_that_is_ready(netlist, launches, monkeypatch):

@@ -47,7 +47,7 @@ def _options() -> argparse.Namespace:
     add("--lengths", type=float, nargs="+", default=[0.5, 1, 1.5, 3, 20], help="in auto: CPU time over GPU start")
     add("--repeats", type=int, choices=[1, 3, 5, 7], default=1, help="in ngspice and auto: runs for a median")
     add("--warm", action="store_true", help="in ngspice and auto: time a second run, with the kernels cached")
-    add("--backends", nargs="+", help="in peers; default: all that work here")
+    add("--used", action="store_true", help="in ngspice and auto: start from a cache that another circuit has used")
     add("--seconds", type=float, help="over which a rate is taken")
     add("--limit", type=float, default=30, help="seconds for any one process")
     add("--jobs", type=int, default=1, help="so many at once, each held to a core of its own (Linux)")

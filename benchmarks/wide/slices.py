@@ -3,10 +3,12 @@
 import itertools
 import json
 import math
+import shutil
 import tempfile
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -38,16 +40,27 @@ def _steady(job: Job, o: Namespace, **how) -> dict:
     return inside("steady", o.limit, o.cache, study=job.arguments(), seconds=o.seconds, **how)[0]
 
 
+@cache
+def _used_cache(beside: str) -> str:
+    """It has the kernels that all circuits share, as on a machine that has run rlxmc before."""
+    command = [*RLXMC, "run", Path(__file__).resolve().parents[1] / "circuits/filter.cir", "--backend"]
+    for backend, draws in itertools.product(["cpu"] + ["cuda"] * _has_gpu(), ["1e3", "2e6"]):
+        timed([*command, backend, "--draws", draws], 60, f"{beside}.used")
+    return f"{beside}.used"
+
+
 def _command(job: Job, o: Namespace, draws: int, backend: str) -> tuple[dict, float]:
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.json")
         command = [*RLXMC, "run", *job.options(), "--draws", str(draws), "--json", report, "--backend", backend]
-        seconds = timed(command, o.limit, o.cache if o.warm else None)[1]
+        if o.used:
+            shutil.copytree(_used_cache(o.cache), Path(folder, "kernels"))
+        seconds = timed(command, o.limit, o.cache if o.warm else str(Path(folder, "kernels")))[1]
         return json.loads(report.read_text()), seconds
 
 
 def _medians(job: Job, o: Namespace, draws: int, backends: list[str], repeats: int) -> list[tuple[dict, float]]:
-    """The report and the seconds of each back end's median `rlxmc run`, cold unless `--warm` is given.
+    """The report and the seconds of each back end's median `rlxmc run`, cold unless `--warm` or `--used` is given.
 
     They take turns, so that a host whose speed drifts slows all alike.
     """
@@ -55,16 +68,13 @@ def _medians(job: Job, o: Namespace, draws: int, backends: list[str], repeats: i
     return [sorted(runs, key=lambda run: run[1])[repeats // 2] for runs in zip(*rounds[o.warm :], strict=True)]
 
 
-def _backends(o: Namespace) -> list[str]:
+def _has_gpu() -> bool:
     from rlx_mc import InputError, backends
 
-    def works(name: str) -> bool:
-        try:
-            return bool(backends.get(name))
-        except InputError:
-            return False
-
-    return o.backends or [name for name in backends.NAMES if works(name)]
+    try:
+        return bool(backends.get("cuda"))
+    except InputError:
+        return False
 
 
 def ngspice(job: Job, o: Namespace, rows: Rows) -> None:
@@ -100,9 +110,9 @@ def interfaces(job: Job, o: Namespace, rows: Rows) -> None:
                 if draws / rate > o.limit / 4:
                     row |= {"warm_s": draws / rate, "extrapolated": True}
                     continue
-                with tempfile.TemporaryDirectory() as cache:
+                with tempfile.TemporaryDirectory() as kernels:
                     for key in ("cold_s", "warm_s"):
-                        row[key] = _through(job, o, cache, solver, report, draws)
+                        row[key] = _through(job, o, kernels, solver, report, draws)
 
 
 def _through(job: Job, o: Namespace, cache: str, solver: str, report: str, draws: int) -> float:
@@ -148,7 +158,7 @@ def growth(job: Job, o: Namespace, rows: Rows) -> None:
 
 def peers(job: Job, o: Namespace, rows: Rows) -> None:
     """The steady rate against stacked matrices of the same size, solved by NumPy and, on a GPU, by torch."""
-    pairs = [("cpu", "numpy")] + [("cuda", "torch")] * ("cuda" in _backends(o) and bool(find_spec("torch")))
+    pairs = [("cpu", "numpy")] + [("cuda", "torch")] * (_has_gpu() and bool(find_spec("torch")))
     for backend, library in pairs:
         with rows.new(backend=backend, peer=library) as row:
             steady = _steady(job, o, backend=backend, threads=1)

@@ -44,6 +44,9 @@ class Compiled:
             return self._engine(backend, None, Effort.USUAL)
         return self._engine(backend, self.program, effort)
 
+    def has_engine(self, backend: str, effort: Effort) -> bool:
+        return (backend, id(self.program), effort) in self._engines
+
     def _program(self, plans: Sequence[Plan], persists: bool) -> Program:
         key = persists, *[(plan.pivot_rows.tobytes(), plan.pivot_columns.tobytes()) for plan in plans]
         with TRACING:

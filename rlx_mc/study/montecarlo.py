@@ -12,6 +12,7 @@ from rlx_mc.stats.distributions import Distributions, Reals
 from rlx_mc.study.background import interruptibly
 from rlx_mc.study.chunks import Chunk, Chunks, Verdicts
 from rlx_mc.study.collectors import Collecting, Histograms, Samples
+from rlx_mc.study.pace import Pace
 from rlx_mc.study.totals import Pairwise, Total
 
 if TYPE_CHECKING:
@@ -47,14 +48,15 @@ class MonteCarlo:
     ) -> None:
         self._chunks, self._grain, self._progress, self._rows = chunks, grain, progress, rows
         self._backend, self._count = chunks.engine.backend, chunks.covering(chunks.draws)
-        self._merged, self._backends = Pairwise(), {self._backend.name}
+        self._merged, self._backends, self._pace = Pairwise(), {self._backend.name}, Pace(self._count)
 
         # A chunk is taken, solved, admitted to the collector, collected and merged. This guards each step.
         self._changed = threading.Condition()
         self._taken = self._admitted = 0
         self._solved: dict[int, Chunk] = {}
         self._unmerged: dict[int, Total] = {}
-        self._collecting_threads, self._has_collector, self._is_stopped = 0, False, False
+        self._collecting_threads = 0
+        self._has_collector = self._is_held = self._is_stopped = False
 
     def run(self, threads: int, workers: Workers | None = None) -> None:
         """The first chunk and the trial are solved here, and so is what the workers leave undone."""
@@ -66,12 +68,23 @@ class MonteCarlo:
 
     def _solve_here(self, until: int, threads: int) -> None:
         if (left := until - self._taken) > 0 and not self._is_stopped:
-            threads = 1 if self._backend.is_gpu else min(threads, left)
+            self._pace.threads = threads = 1 if self._backend.is_gpu else min(threads, left)
             interruptibly(partial(self._work, until, _AHEAD * threads), threads, self.stop)
 
     @property
     def done(self) -> int:
         return self._merged.draws
+
+    def seconds_left(self, expected_s: float) -> float:
+        return self._pace.seconds_left(self._count - self._taken, expected_s)
+
+    def hold(self, is_held: bool) -> None:
+        """While it is held, no thread takes a chunk."""
+        if is_held != self._is_held:
+            with self._changed:
+                self._is_held = is_held
+                self._pace.void()
+                self._changed.notify_all()
 
     def outcome(self) -> Outcome:
         verdicts, moments = self._merged.total()
@@ -110,6 +123,8 @@ class MonteCarlo:
 
     def _make_collector(self, first: Chunk) -> None:
         """The first chunk decides the bins of all the others."""
+        with self._changed:
+            self._pace.void()
         chunks, rows = self._chunks, self._rows
         corners, every_row = len(chunks.corners), range(chunks.engine.outputs.rows)
         self._collecting: Collecting = partial(Samples, corners, every_row if rows is None else rows)
@@ -130,7 +145,8 @@ class MonteCarlo:
     def _take(self, until: int, most_ahead: int) -> int | None:
         with self._changed:
             while not self._is_stopped and self._taken < until:
-                if self._taken - self._merged.chunks < most_ahead:
+                if self._taken - self._merged.chunks < most_ahead and not self._is_held:
+                    self._pace.mark()
                     self._taken += 1
                     return self._taken - 1
                 self._changed.wait()
@@ -170,5 +186,6 @@ class MonteCarlo:
                     self.collector.absorb(self._merged.draws, contents)
                     self._merged.add(answer.total, count)
                     self._backends.add(answer.backend)
+                    self._pace.mark(count)
                     self._taken = self._admitted = min(self._merged.chunks, self._count)
                     self._report()

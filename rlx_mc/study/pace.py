@@ -1,49 +1,44 @@
-"""How long a run has to go, by its progress so far."""
+"""How long a run has to go, by the laps of its threads."""
 
+import threading
 import time
-from collections import deque
 
-_LAPS, _LAP_S, _LONG_LAP_S = 8, 0.025, 0.15
+_WATCH_S = 0.04  # the mean of fewer laps is too noisy
+_HICCUP_S = 0.2  # touching fresh memory, or a busy host, may hold a lap up so long
 
 
 class Pace:
-    """It times laps of a round of chunks or more, and goes by the best of the last few: a hiccup only slows one.
+    """A lap lasts from taking a chunk to taking the next. The merged progress comes in bursts, and would show later."""
 
-    The first laps touch fresh memory, so the pace is known only after `watch_s`.
-    """
+    def __init__(self, chunks: int) -> None:
+        self._chunks, self.threads = chunks, 1
+        self._began: dict[int, float] = {}  # by thread
+        self._timed_s = self._timed = self._least_lap_s = 0.0
 
-    def __init__(self, draws: int, watch_s: float = 0.0) -> None:
-        self._draws, self._watch_s, self._laps = draws, watch_s, deque[float](maxlen=_LAPS)  # seconds a draw
-        self._lap_began = self._marked = self._watched_s = 0.0
-        self.done = self._lap_from = self._under_way = 0
+    def mark(self, chunks: int = 1) -> None:
+        """Ends this thread's lap, which was of so many `chunks`, and begins its next."""
+        now, thread = time.perf_counter(), threading.get_ident()
+        if thread in self._began:
+            self._timed_s, self._timed = self._timed_s + now - self._began[thread], self._timed + chunks
+        self._began[thread] = now
 
-    def mark(self, done: int, under_way: int) -> None:
-        """`under_way` are the draws that are being solved at a time."""
-        now = time.perf_counter()
-        lap_s, lap = now - self._lap_began, done - self._lap_from
-        if not self.done or done < self.done:  # a failed trial starts the run again
-            self._laps.clear()
-            self._lap_began, self._lap_from, self._watched_s = now, done, 0.0
-        elif lap >= under_way and lap_s >= _LAP_S:
-            self._laps.append(lap_s / lap)
-            self._lap_began, self._lap_from, self._watched_s = now, done, self._watched_s + lap_s
-        self._under_way, self._marked, self.done = under_way, now, done
+    def void(self) -> None:
+        """The laps that are under way will include a wait, so they are not counted."""
+        self._least_lap_s, self._began = max(self._least_lap_s, self._lap_s_at_least(self._ages())), {}
 
-    def skip(self, seconds: float) -> None:
-        self._lap_began += seconds
-        self._marked += seconds
+    def seconds_left(self, untaken: int, expected_s: float) -> float:
+        """`expected_s` is for the whole run, and serves until the laps are known."""
+        ages = self._ages()
+        if self._timed >= self.threads and self._timed_s >= self.threads * _WATCH_S:
+            lap_s = self._timed_s / self._timed
+        else:
+            lap_s = max(expected_s * self.threads / self._chunks, self._least_lap_s)
+        lap_s = max(lap_s, self._lap_s_at_least(ages))
+        return (untaken * lap_s + max(len(ages) * lap_s - sum(ages), 0.0)) / self.threads
 
-    @property
-    def is_known(self) -> bool:
-        return self._watched_s >= max(self._watch_s, 0.0 if len(self._laps) > 1 else _LONG_LAP_S)
+    def _ages(self) -> list[float]:
+        return [time.perf_counter() - began for began in self._began.copy().values()]
 
-    def seconds_left(self) -> float:
-        """Until the pace is known, half of what it seems to be."""
-        now, left, laps = time.perf_counter(), self._draws - self.done, self._laps.copy()
-        if laps and (self.is_known or len(laps) > 1):
-            return max(left * min(laps) - (now - self._marked), 0.0) / (1 if self.is_known else 2)
-        if not self.done:
-            return 0.0
-        # As if all that is under way were done at this moment.
-        lap_s, lap = max(now - self._lap_began - _LAP_S, 0.0), self.done + self._under_way - self._lap_from
-        return max(left - self._under_way, 0) * lap_s / lap / 2
+    def _lap_s_at_least(self, ages: list[float]) -> float:
+        """As if all that is under way were done at this moment."""
+        return (self._timed_s + sum(max(age - _HICCUP_S, 0.0) for age in ages)) / max(self._timed + len(ages), 1)

@@ -12,18 +12,19 @@ from rlx_mc.study.background import interruptibly
 from rlx_mc.study.chunks import Chunks
 from rlx_mc.variation.sampler import Sampler
 
-_REHEARSAL_S = 0.012
+_REHEARSAL_S, _LONGEST_REHEARSAL_S, _FEWEST_LAPS = 0.012, 0.06, 3
 
 
 @cache
 def slowness() -> float:
     """Of this processor, against the one that the estimates of time are for: an AMD Zen 5."""
-    return min(_seconds(lambda: sum(range(10_000))) for _ in range(5)) / 9e-5
+    return min(_seconds(lambda: sum(range(10_000))) for _ in range(20)) / 9e-5
 
 
-def kernel_slowness(threads: int) -> float:
-    """The same for a circuit's kernel on so many threads. Sharing a core slows it less than it does the sampler."""
-    return math.sqrt(_sampler_slowness(1) * _sampler_slowness(threads))
+def kernel_slowness(threads: int, moving_share: float) -> float:
+    """The same for a run on so many threads. Sharing cores and memory slows solving less than it does sampling."""
+    alone, together = _sampler_slowness(1), _sampler_slowness(threads)
+    return moving_share * together + (1 - moving_share) * math.sqrt(alone * together)
 
 
 @cache
@@ -44,13 +45,13 @@ def rehearsed_seconds(chunks: Chunks, draws: int, threads: int) -> float:
     draws, threads, laps = min(draws, chunks.size), min(threads, chunks.covering(chunks.draws)), list[float]()
 
     def rehearse() -> None:
-        end, own = time.perf_counter() + _REHEARSAL_S, list[float]()
-        while not own or time.perf_counter() < end:
+        own = list[float]()
+        while sum(own) < (_LONGEST_REHEARSAL_S if len(own) < _FEWEST_LAPS else _REHEARSAL_S):
             own.append(_seconds(partial(chunks.rehearse, draws)))
         laps.extend(own[1:] or own)  # the first one allocates
 
     interruptibly(rehearse, threads)
-    return statistics.median(laps) * chunks.draws / (draws * threads)
+    return statistics.median_low(laps) * chunks.draws / (draws * threads)
 
 
 def _seconds(work: Callable[[], object]) -> float:

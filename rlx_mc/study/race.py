@@ -10,7 +10,7 @@ import threading
 import time
 import warnings
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from importlib.util import find_spec
 
 from rlx_mc import backends
@@ -22,6 +22,7 @@ from rlx_mc.study.sizing import Sizing
 from rlx_mc.study.specs import Spec
 
 _LAUNCH_S = 0.02  # a run this short gains nothing, even from a GPU that is ready
+_CROWDING = 1.1  # the CPU is slower beside a GPU that is at work
 _POLL_S = 0.005
 
 _gpu_turn = threading.Lock()  # one that lost may still be compiling what the next run needs
@@ -39,7 +40,7 @@ class Race:
         self._specs, self._draws, self._progress, self._compiled = specs, draws, progress, run.compiled
         is_open = run.backend == "auto" and not run.executor and may_have_gpu()
         self.runners = [run.on(name) for name in (("cpu", "cuda") if is_open else [run.backend])]
-        self._is_over = threading.Event()
+        self._gpu_is_called, self._is_over = threading.Event(), threading.Event()
 
     def run(self) -> Run:
         """The winner."""
@@ -51,8 +52,9 @@ class Race:
         crew, winner, told = Crew([self._on_cpu, self._on_gpu]), None, 0
         with crew.working(self._stop):
             while not winner:
-                (winner,) = crew.ended(0.05) or [None]
-                if self._progress and (done := max(self._cpu.pace.done, self._gpu.pace.done)) != told:
+                (winner,) = crew.ended(_POLL_S) or [None]
+                first.hold(not winner and self._cpu_should_wait())
+                if self._progress and (done := max(runner.done for runner in self.runners)) != told:
                     self._progress(told := done, self._draws)
         self._stop()
         if (taken := time.perf_counter() - winner.prepared_at) > _LAUNCH_S:
@@ -72,63 +74,49 @@ class Race:
     def _estimate(self) -> None:
         from rlx_mc.study.outlooks import CpuOutlook, GpuOutlook
 
-        self._gpu = GpuOutlook(self._compiled.program, self._sizing, self._draws)
+        self._gpu = GpuOutlook(self.runners[1], self._sizing)
         self._cpu = CpuOutlook(self.runners[0], self._sizing, self._draws, self._gpu)
+        self._consider_the_gpu(self._cpu.feared_s)
+
+    def _consider_the_gpu(self, cpu_s: float) -> None:
+        """A study's earlier runs count too, as a sign of more to come."""
+        if not self._gpu.has_entered and cpu_s > max(self._gpu.hoped_s - self._compiled.raced_s, _LAUNCH_S):
+            self._gpu.enter()
+            self._gpu_is_called.set()
+
+    def _cpu_should_wait(self) -> bool:
+        """It does while the GPU is ahead, for busy cores double the time that the GPU takes to start."""
+        self._consider_the_gpu(cpu_s := self._cpu.least_s())
+        return self._gpu.left_s() < _CROWDING * cpu_s
 
     def _stop(self) -> None:
         self._is_over.set()
+        self._gpu_is_called.set()
         for runner in self.runners:
             runner.stop()
 
     def _on_cpu(self) -> Run | None:
-        cpu, pace = self.runners[0], self._cpu.pace
-
-        def mark(done: int, _: int) -> None:
-            pace.mark(done, cpu.threads * cpu.chunk)
-            if done < self._draws:
-                self._give_way()
-
-        self._give_way()
-        if not self._is_over.is_set():
-            self._cpu.rehearse()
-            self._give_way()
-        if not self._is_over.is_set():
-            cpu.monte_carlo(self._specs, self._draws, mark)
-        return cpu if pace.done == self._draws else None
-
-    def _give_way(self) -> None:
-        """Pauses the CPU while the GPU is ahead, for busy cores double the time that it takes to start."""
-        self._consider_the_gpu()
-        if self._gpu.left_s() < self._cpu.least_s():
-            with self._cpu.paused():
-                while self._gpu.left_s() < self._cpu.least_s() and not self._is_over.wait(_POLL_S):
-                    pass
+        cpu = self.runners[0]
+        for step in self._cpu.compile_and_rehearse, partial(cpu.monte_carlo, self._specs, self._draws, None):
+            while self._cpu_should_wait() and not self._is_over.wait(_POLL_S):
+                pass
+            if not self._is_over.is_set():
+                step()
+        return cpu if cpu.done == self._draws else None
 
     def _on_gpu(self) -> Run | None:
-        gpu, pace = self.runners[1], self._gpu.pace
+        gpu = self.runners[1]
+        self._gpu_is_called.wait()
         try:
-            if self._gets_a_chance():
+            if not self._is_over.is_set():
                 with _gpu_turn:
                     self._gpu.enter()
                     backends.get("cuda")
-                    gpu.monte_carlo(self._specs, self._draws, lambda done, _: pace.mark(done, gpu.chunk))
+                    gpu.monte_carlo(self._specs, self._draws, None)
         except Exception as error:
             self._gpu.fail()
             # An InputError means that there is no GPU, or that the CPU will raise the same.
             if not (isinstance(error, InputError) or self._is_over.is_set()):
                 warnings.warn(f"the GPU failed, so the CPU solves the run: {error}", InputWarning, stacklevel=1)
             return None
-        return gpu if pace.done == self._draws else None
-
-    def _gets_a_chance(self) -> bool:
-        """Waits until it does, or the race is over."""
-        while not (self._gpu.has_entered or self._is_over.wait(_POLL_S)):
-            self._consider_the_gpu()
-        return not self._is_over.is_set()
-
-    def _consider_the_gpu(self) -> None:
-        """A study's earlier runs count too, as a sign of more to come."""
-        if self._gpu.has_entered or (cpu_s := self._cpu.feared_s()) < _LAUNCH_S:
-            return
-        if cpu_s + self._compiled.raced_s > self._gpu.hoped_s:
-            self._gpu.enter()
+        return gpu if gpu.done == self._draws else None

@@ -94,6 +94,20 @@ class Run:
         effort = self._sizing.effort(self.engine.backend, self._local_threads)
         self.engine = self.compiled.improved(self.engine, self.corners, self.seed, trial.draws, effort)
 
+    @property
+    def done(self) -> int:
+        """The draws that are finished so far."""
+        return under_way.done if (under_way := self._under_way) else 0
+
+    def seconds_left(self, expected_s: float) -> float:
+        """Of solving. `expected_s` is for all the draws, and serves until their pace shows."""
+        return under_way.seconds_left(expected_s) if (under_way := self._under_way) else expected_s
+
+    def hold(self, is_held: bool) -> None:
+        """Pauses the draws that are under way, or lets them go on."""
+        if under_way := self._under_way:
+            under_way.hold(is_held)
+
     def stop(self) -> None:
         """From any thread."""
         self._is_stopped = True

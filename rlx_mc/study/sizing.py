@@ -91,6 +91,10 @@ class Sizing:
     def core_seconds(self) -> float:
         return self.on_cpu(1).solve_s
 
+    @property
+    def moving_share(self) -> float:
+        return self._work.moving_share
+
     def grain(self, engine: Engine) -> int:
         """The draws that are summed together, on any back end: few enough for a core's cache and for an even load."""
         size = self._work.bytes + (engine.bytes_a_draw if engine.solver == "dense" else 0)
