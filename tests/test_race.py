@@ -109,9 +109,9 @@ def test_a_quick_compilation_waits_for_the_rehearsal_which_changes_no_figure(stu
     assert figures(study.run(DRAWS, threads=2)) == figures(want) and not launches
 
 
-def test_a_long_compilation_in_a_close_race_does_not(study, at_chunk, monkeypatch):
+def test_a_long_compilation_goes_by_the_best_guess(study, monkeypatch):
     expect(monkeypatch, 200, 1000, rehearsed_s=1)
-    at_chunk("cpu", 2048)
+    monkeypatch.setattr(outlooks.CpuOutlook, "compile_and_rehearse", lambda _: pytest.fail("the CPU compiled"))
     assert study.run(DRAWS).backend == "cuda"
 
 

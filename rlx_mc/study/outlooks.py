@@ -10,10 +10,10 @@ from rlx_mc.study.probes import kernel_slowness, rehearsed_seconds, slowness
 from rlx_mc.study.run import Run
 from rlx_mc.study.sizing import Sizing
 
-_BEARABLE_DELAY = 0.17  # of the GPU's time. To wait longer for the CPU's compiler costs more than a start in vain.
+_BEARABLE_DELAY = 0.17  # of the GPU's time: so long it may wait for the CPU to compile and rehearse
 _SHORT_RUN_S = 0.08  # by estimate; it would not repay a rehearsal
-_SURE, _FEARED = 0.6, 1.05  # of the CPU's estimate
-_UNREHEARSED = 1.1  # the statistics, and a start on cold memory
+_SURE = 0.6  # of the CPU's estimate
+_UNREHEARSED = 1.2  # the statistics, and a start on cold memory
 _PATIENCE = 0.5, 0.2  # a GPU that is starting is late after this share of its estimate more, and these seconds
 _LONG_RUN_S = 2.0  # of solving, on the GPU
 
@@ -53,7 +53,7 @@ class GpuOutlook:
 class CpuOutlook:
     """It learns in three steps: an estimate, which may be out by a factor of two; a rehearsal; the run's own pace.
 
-    `feared_s` is for the whole run. It exceeds the least only where it would take too long to find out.
+    If the rehearsal can come soon, the estimate is one that the run will surely take. If not, it is the best guess.
     """
 
     def __init__(self, run: Run, sizing: Sizing, draws: int, rival: GpuOutlook) -> None:
@@ -62,9 +62,10 @@ class CpuOutlook:
         is_ready = run.compiled.has_engine("cpu", effort) or backend.was_compiled(run.compiled.program, effort)
         self._compile_s = 0.0 if is_ready else slowness() * compile_s
         self._rehearsal = 0 if solve_s < _SHORT_RUN_S else sizing.rehearsal(run.threads)
-        can_wait = self._compile_s <= _BEARABLE_DELAY * rival.hoped_s
-        solve_s *= slowness() if can_wait else kernel_slowness(run.threads, sizing.moving_share)
-        self._solve_s, self.feared_s = _SURE * solve_s, self._compile_s + (_SURE if can_wait else _FEARED) * solve_s
+        if self._compile_s <= _BEARABLE_DELAY * rival.hoped_s:
+            self._solve_s = solve_s * slowness() * _SURE
+        else:
+            self._solve_s = solve_s * kernel_slowness(run.threads, sizing.moving_share)
 
     def compile_and_rehearse(self) -> None:
         (run := self._run).prepare(self._draws, run.threads)
@@ -72,5 +73,5 @@ class CpuOutlook:
         if self._rehearsal:
             self._solve_s = _UNREHEARSED * rehearsed_seconds(run.chunks((), self._draws), self._rehearsal, run.threads)
 
-    def least_s(self) -> float:
+    def left_s(self) -> float:
         return self._compile_s + self._run.seconds_left(self._solve_s)

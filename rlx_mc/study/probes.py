@@ -12,7 +12,9 @@ from rlx_mc.study.background import interruptibly
 from rlx_mc.study.chunks import Chunks
 from rlx_mc.variation.sampler import Sampler
 
-_REHEARSAL_S, _LONGEST_REHEARSAL_S, _FEWEST_LAPS = 0.012, 0.06, 3
+_USUAL_S, _LONGEST_S, _FEWEST_LAPS = 0.012, 0.06, 3
+
+Lap = Callable[[], object]
 
 
 @cache
@@ -22,39 +24,45 @@ def slowness() -> float:
 
 
 def kernel_slowness(threads: int, moving_share: float) -> float:
-    """The same for a run on so many threads. Sharing cores and memory slows solving less than it does sampling."""
-    alone, together = _sampler_slowness(1), _sampler_slowness(threads)
-    return moving_share * together + (1 - moving_share) * math.sqrt(alone * together)
+    """The same for a run on so many threads. Shared cores and caches slow the moving of values more than solving.
+
+    The constants are fitted to two Zen 5 cores and to 16 threads of a Xeon.
+    """
+    return 1.1 * math.pow(_sampler_slowness(threads), 0.75 + 0.8 * moving_share)
 
 
 @cache
 def _sampler_slowness(threads: int) -> float:
-    sampler = Sampler([Variable("probe", "normal", "")], backends.get("cpu"), 2**62)
-    draws, repeats = 2**17, 40
+    sampler, draws = Sampler([Variable("probe", "normal", "")], backends.get("cpu"), 2**62), 2**17
 
-    def probe() -> None:
-        variates, scratch = sampler.buffer(draws), sampler.scratch(draws)
-        for _ in range(repeats):
-            sampler.fill(variates, scratch, 0, 0, draws)
+    def lap() -> Lap:
+        return partial(sampler.fill, sampler.buffer(draws), sampler.scratch(draws), 0, 0, draws)
 
-    return _seconds(lambda: interruptibly(probe, threads)) / repeats / 1.4e-4
+    return _lap_seconds(lap, threads) / 1.4e-4
 
 
 def rehearsed_seconds(chunks: Chunks, draws: int, threads: int) -> float:
     """What it takes to sample and solve all the chunks, judging by so many `draws` on each thread."""
-    draws, threads, laps = min(draws, chunks.size), min(threads, chunks.covering(chunks.draws)), list[float]()
-
-    def rehearse() -> None:
-        own = list[float]()
-        while sum(own) < (_LONGEST_REHEARSAL_S if len(own) < _FEWEST_LAPS else _REHEARSAL_S):
-            own.append(_seconds(partial(chunks.rehearse, draws)))
-        laps.extend(own[1:] or own)  # the first one allocates
-
-    interruptibly(rehearse, threads)
-    return statistics.median_low(laps) * chunks.draws / (draws * threads)
+    draws, threads = min(draws, chunks.size), min(threads, chunks.covering(chunks.draws))
+    lap_s = _lap_seconds(lambda: partial(chunks.rehearse, draws), threads)
+    return lap_s * chunks.draws / (draws * threads)
 
 
-def _seconds(work: Callable[[], object]) -> float:
+def _lap_seconds(make_lap: Callable[[], Lap], threads: int) -> float:
+    """The median, while each thread repeats a lap of its own for a moment."""
+    laps = list[float]()
+
+    def repeat() -> None:
+        lap, own = make_lap(), list[float]()
+        while sum(own) < (_LONGEST_S if len(own) < _FEWEST_LAPS else _USUAL_S):
+            own.append(_seconds(lap))
+        laps.extend(own[1:] or own)  # the first one touches fresh memory
+
+    interruptibly(repeat, threads)
+    return statistics.median_low(laps)
+
+
+def _seconds(work: Lap) -> float:
     began = time.perf_counter()
     work()
     return time.perf_counter() - began

@@ -76,7 +76,6 @@ class Race:
 
         self._gpu = GpuOutlook(self.runners[1], self._sizing)
         self._cpu = CpuOutlook(self.runners[0], self._sizing, self._draws, self._gpu)
-        self._consider_the_gpu(self._cpu.feared_s)
 
     def _consider_the_gpu(self, cpu_s: float) -> None:
         """A study's earlier runs count too, as a sign of more to come."""
@@ -86,7 +85,7 @@ class Race:
 
     def _cpu_should_wait(self) -> bool:
         """It does while the GPU is ahead, for busy cores double the time that the GPU takes to start."""
-        self._consider_the_gpu(cpu_s := self._cpu.least_s())
+        self._consider_the_gpu(cpu_s := self._cpu.left_s())
         return self._gpu.left_s() < _CROWDING * cpu_s
 
     def _stop(self) -> None:
