@@ -105,7 +105,7 @@ def test_a_slow_rehearsal_brings_in_the_gpu_before_the_cpu_begins(study, at_chun
 def test_a_quick_compilation_waits_for_the_rehearsal_which_changes_no_figure(study, launches, monkeypatch):
     want = study.run(DRAWS, backend="cpu")
     study.compiled._engines.clear()
-    expect(monkeypatch, 100, 1200, rehearsed_s=1)
+    expect(monkeypatch, 100, 1100, rehearsed_s=1)
     assert figures(study.run(DRAWS, threads=2)) == figures(want) and not launches
 
 

@@ -10,11 +10,12 @@ from rlx_mc.study.probes import kernel_slowness, rehearsed_seconds, slowness
 from rlx_mc.study.run import Run
 from rlx_mc.study.sizing import Sizing
 
-_BEARABLE_DELAY = 0.17  # of the GPU's time: so long it may wait for the CPU to compile and rehearse
+_HOPED = 0.87  # of the estimate for a GPU's start: in a close race, a wrong stay costs more than a wrong switch
+_BEARABLE_DELAY = 0.19  # of the GPU's time: so long it may wait for the CPU to compile and rehearse
 _SHORT_RUN_S = 0.08  # by estimate; it would not repay a rehearsal
-_SURE = 0.6  # of the CPU's estimate
-_UNREHEARSED = 1.2  # the statistics, and a start on cold memory
-_PATIENCE = 0.5, 0.2  # a GPU that is starting is late after this share of its estimate more, and these seconds
+_SURE = 0.55  # of the CPU's estimate
+_UNREHEARSED = 1.05  # the statistics, and a start on cold memory
+_PATIENCE = 0.7, 0.2  # a GPU that is starting is late after this share of its estimate more, and these seconds
 _LONG_RUN_S = 2.0  # of solving, on the GPU
 
 
@@ -30,7 +31,7 @@ class GpuOutlook:
         self._due = self._late = -math.inf  # for its start
 
     def _start_s(self) -> float:
-        return slowness() * (cuda.seconds_to_start() + self._compile_s)
+        return _HOPED * slowness() * (cuda.seconds_to_start() + self._compile_s)
 
     def enter(self) -> None:
         """Or enters again, after it has waited for its turn."""

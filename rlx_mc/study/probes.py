@@ -26,9 +26,9 @@ def slowness() -> float:
 def kernel_slowness(threads: int, moving_share: float) -> float:
     """The same for a run on so many threads. Shared cores and caches slow the moving of values more than solving.
 
-    The constants are fitted to two Zen 5 cores and to 16 threads of a Xeon.
+    The exponent is fitted to two Zen 5 cores and to 16 threads of a Xeon.
     """
-    return 1.1 * math.pow(_sampler_slowness(threads), 0.75 + 0.8 * moving_share)
+    return math.pow(_sampler_slowness(threads), 0.75 + 0.8 * moving_share)
 
 
 @cache
@@ -38,18 +38,19 @@ def _sampler_slowness(threads: int) -> float:
     def lap() -> Lap:
         return partial(sampler.fill, sampler.buffer(draws), sampler.scratch(draws), 0, 0, draws)
 
-    return _lap_seconds(lap, threads) / 1.4e-4
+    laps = _laps(lap, threads)
+    return laps[len(laps) // 4] / 1.4e-4  # they are so short that many queue for Python
 
 
 def rehearsed_seconds(chunks: Chunks, draws: int, threads: int) -> float:
     """What it takes to sample and solve all the chunks, judging by so many `draws` on each thread."""
     draws, threads = min(draws, chunks.size), min(threads, chunks.covering(chunks.draws))
-    lap_s = _lap_seconds(lambda: partial(chunks.rehearse, draws), threads)
+    lap_s = statistics.median_low(_laps(lambda: partial(chunks.rehearse, draws), threads))
     return lap_s * chunks.draws / (draws * threads)
 
 
-def _lap_seconds(make_lap: Callable[[], Lap], threads: int) -> float:
-    """The median, while each thread repeats a lap of its own for a moment."""
+def _laps(make_lap: Callable[[], Lap], threads: int) -> list[float]:
+    """Each thread repeats a lap of its own for a moment. Returns their seconds, the shortest first."""
     laps = list[float]()
 
     def repeat() -> None:
@@ -59,7 +60,7 @@ def _lap_seconds(make_lap: Callable[[], Lap], threads: int) -> float:
         laps.extend(own[1:] or own)  # the first one touches fresh memory
 
     interruptibly(repeat, threads)
-    return statistics.median_low(laps)
+    return sorted(laps)
 
 
 def _seconds(work: Lap) -> float:
