@@ -6,7 +6,7 @@ from rlx_mc.analyses.analysis import Analysis, Recording
 from rlx_mc.analyses.outputs import Axis, Outputs
 from rlx_mc.analyses.phase import Draw
 from rlx_mc.analyses.probes import unknowns_read
-from rlx_mc.analyses.recorder import Pace, Recorder
+from rlx_mc.analyses.recorder import Gait, Recorder
 from rlx_mc.analyses.small_signal import FrequencySweep, Phasors, read_frequencies
 from rlx_mc.circuit.circuit import Circuit
 from rlx_mc.circuit.equations import Loaded
@@ -27,7 +27,7 @@ class Ac(Analysis):
     def trace(self, draw: Draw, bias: Array | None, recording: Recording) -> None:
         assert bias
         hertz = self.axis.points.tolist()
-        draw.driver.run(_AcSweep(draw, bias, hertz, recording(hertz[0], Pace.IN_STEP)))
+        draw.driver.run(_AcSweep(draw, bias, hertz, recording(hertz[0], Gait.IN_STEP)))
 
 
 class _AcSweep(FrequencySweep):

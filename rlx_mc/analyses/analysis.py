@@ -8,7 +8,7 @@ from typing import ClassVar
 from rlx_mc.analyses.outputs import Axis, Curve, Outputs
 from rlx_mc.analyses.phase import Draw
 from rlx_mc.analyses.probes import Probe
-from rlx_mc.analyses.recorder import Pace, Recorder
+from rlx_mc.analyses.recorder import Gait, Recorder
 from rlx_mc.circuit.circuit import Circuit
 from rlx_mc.circuit.network import Network
 from rlx_mc.jit import Array
@@ -17,7 +17,7 @@ from rlx_mc.netlist.terms import Term
 
 MAX_POINTS = 1_000_000
 
-Recording = Callable[[float, Pace], Recorder]  # takes the first place on the axis
+Recording = Callable[[float, Gait], Recorder]  # takes the first place on the axis
 
 
 class Analysis(ABC):

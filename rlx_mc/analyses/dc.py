@@ -11,7 +11,7 @@ from rlx_mc.analyses.op import OperatingPoint
 from rlx_mc.analyses.outputs import Axis, Outputs
 from rlx_mc.analyses.phase import Draw, System
 from rlx_mc.analyses.probes import Probe
-from rlx_mc.analyses.recorder import Pace, Recorder
+from rlx_mc.analyses.recorder import Gait, Recorder
 from rlx_mc.analyses.solution import Solution
 from rlx_mc.circuit.circuit import Circuit
 from rlx_mc.circuit.knobs import allow_shorts, attach_knob
@@ -72,7 +72,7 @@ class Dc(Analysis):
             self.curves[probe.name] = probe.term, curves[0]
 
     def trace(self, draw: Draw, bias: Array | None, recording: Recording) -> None:
-        phase = _DcSweep(draw, self._start, self._settings, recording(float(self.axis.points[0]), Pace.FREE))
+        phase = _DcSweep(draw, self._start, self._settings, recording(float(self.axis.points[0]), Gait.FREE))
         draw.driver.run(phase)
         draw.keep(self._start, phase.first)
 

@@ -8,7 +8,7 @@ from rlx_mc.analyses.analysis import Analysis, Recording
 from rlx_mc.analyses.outputs import Axis, Outputs
 from rlx_mc.analyses.phase import Draw
 from rlx_mc.analyses.probes import Probe
-from rlx_mc.analyses.recorder import Pace
+from rlx_mc.analyses.recorder import Gait
 from rlx_mc.analyses.small_signal import read_frequencies
 from rlx_mc.analyses.solution import Solution
 from rlx_mc.circuit.circuit import Circuit
@@ -61,7 +61,7 @@ class Noise(Analysis):
     def trace(self, draw: Draw, bias: Array | None, recording: Recording) -> None:
         assert bias
         hertz = self.axis.points.tolist()
-        recorder = recording(hertz[0], Pace.IN_STEP)
+        recorder = recording(hertz[0], Gait.IN_STEP)
 
         def take(hertz: Num, transfer: Any) -> None:
             power = Cell(0.0, transient=True)

@@ -32,7 +32,7 @@ class Phase(ABC):
     running: Cell
     is_complex = False
     is_sweep = False  # its matrix changes so much that one pivot order must suit many samples of it
-    is_open_ended = False  # nothing bounds its passes beforehand, and it heeds `Draw.rehearsal`
+    is_open_ended = False  # nothing bounds its passes beforehand, and it heeds `Draw.allowance`
     fixed_matrix: Array | None = None  # the matrix that every `load` gives, if it never changes
     # Newton's method checks each solve by the next. Any other phase names the unknowns that the driver must vouch for.
     watched: Sequence[int] = ()
@@ -51,7 +51,7 @@ class Driver(Protocol):
     def run(self, phase: Phase) -> None: ...
 
 
-class Rehearsal(NamedTuple):
+class Allowance(NamedTuple):
     """The nominal run may cut a transient short, with results that mean nothing."""
 
     most_solves: Num
@@ -71,5 +71,5 @@ class Draw(NamedTuple):
     start: Table | None
     keep: Callable[[int, Array], None]
     measured: dict[str, Num]  # the measures that are known so far, by the names of their signals
-    rehearsal: Rehearsal | None
+    allowance: Allowance | None
     guesses: Mapping[int, Term]  # from .nodeset, by unknown

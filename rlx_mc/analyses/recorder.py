@@ -17,7 +17,7 @@ from rlx_mc.jit import functions as f
 from rlx_mc.netlist.terms import Call, Signal, Term
 
 
-class Pace(Enum):
+class Gait(Enum):
     IN_STEP = "every draw comes to each point of the axis in the same pass"
     FREE = "each draw comes to those points in its own time"
     WAVEFORM = "each draw has points of its own"
@@ -34,12 +34,12 @@ class Recorder:
     """Writes `curves` and feeds `folds`. A waveform is a parabola through three points; a sweep is straight."""
 
     def __init__(
-        self, draw: Draw, curves: Sequence[tuple[Term, Curve]], folds: Sequence[Fold], start: float, pace: Pace
+        self, draw: Draw, curves: Sequence[tuple[Term, Curve]], folds: Sequence[Fold], start: float, gait: Gait
     ) -> None:
-        self._draw, self._curves, self._folds, self._pace = draw, curves, folds, pace
+        self._draw, self._curves, self._folds, self._gait = draw, curves, folds, gait
         self.terms = [term for term, _ in curves] + [term for fold in folds for term in fold.terms]
         self._last = {_identity(term): (term, Cell(0.0), Cell(0.0)) for term in self.terms}  # value and slope
-        cell = partial(Cell, in_step=pace is Pace.IN_STEP)
+        cell = partial(Cell, in_step=gait is Gait.IN_STEP)
         self._position, self._width, self._is_first, self._written = cell(start), cell(0.0), cell(True), cell(0)
         for call in calls_in(self.terms):
             if isinstance(call.function, ContinuousPhase):
@@ -67,7 +67,7 @@ class Recorder:
         for fold in self._folds:
             fold.add(start, position, [segments[_identity(term)] for term in fold.terms])
         curves = [(segments[_identity(term)], curve.row) for term, curve in self._curves]
-        if self._pace is Pace.WAVEFORM and curves:
+        if self._gait is Gait.WAVEFORM and curves:
             self._write_passed_points(position, curves)
         elif curves:
             for segment, row in curves:

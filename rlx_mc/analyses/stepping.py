@@ -186,9 +186,9 @@ class Stepping(Phase):
             self._equations.restart(self._trajectory.last)
         self._draw.failed.value |= failed
         is_cut = False
-        if rehearsal := self._draw.rehearsal:
-            is_cut = self._solves.value >= rehearsal.most_solves
-            rehearsal.progress[0] = self._time.value / self._settings.stop
+        if allowance := self._draw.allowance:
+            is_cut = self._solves.value >= allowance.most_solves
+            allowance.progress[0] = self._time.value / self._settings.stop
         self.running.value = f.not_(failed | is_cut) & (self._time.value < self._settings.stop)
 
     def _follow_noise(self, is_rejected: Num, is_slight: Num) -> None:

@@ -6,7 +6,7 @@ from rlx_mc.analyses.analysis import Analysis, Recording
 from rlx_mc.analyses.op import solve_operating_point
 from rlx_mc.analyses.outputs import Axis, Outputs
 from rlx_mc.analyses.phase import Draw
-from rlx_mc.analyses.recorder import Pace
+from rlx_mc.analyses.recorder import Gait
 from rlx_mc.analyses.step_count import check_step_count
 from rlx_mc.analyses.stepping import MAX_SOLVES, Settings, Stepping
 from rlx_mc.circuit.circuit import Circuit
@@ -59,6 +59,6 @@ class Tran(Analysis):
         if self.skips_bias:
             for unknown, value in given.items():
                 x[unknown] = value
-        recorder = recording(0.0, Pace.WAVEFORM)
+        recorder = recording(0.0, Gait.WAVEFORM)
         draw.driver.run(Stepping(draw, x, conditions._replace(is_initial=self.skips_bias), self._settings, recorder))
         return start

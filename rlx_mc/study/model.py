@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from rlx_mc.analyses.phase import Draw, Driver, Rehearsal
+from rlx_mc.analyses.phase import Allowance, Draw, Driver
 from rlx_mc.analyses.schedule import Schedule
 from rlx_mc.circuit.circuit import Circuit
 from rlx_mc.circuit.equations import Equations
@@ -67,9 +67,9 @@ class Model:
         failed, is_endless, start = Cell(False), Cell(False), None if is_nominal else Table(name="start")
         equations = Equations(self.network, self.inputs(is_nominal), level)
         conditions = Conditions(gmin=float(self.circuit.deck.scope.globals.options.get("gmin", Conditions().gmin)))
-        rehearsal = Rehearsal(argument("most_solves"), Buffer("progress", 1)) if is_nominal else None
+        allowance = Allowance(argument("most_solves"), Buffer("progress", 1)) if is_nominal else None
         guesses = self.schedule.guesses
-        draw = Draw(equations, conditions, driver, results, failed, is_endless, start, keep, {}, rehearsal, guesses)
+        draw = Draw(equations, conditions, driver, results, failed, is_endless, start, keep, {}, allowance, guesses)
         with TRACING:
             self.schedule.trace(draw)
         results[rows] = f.where(is_endless.value, ENDLESS, f.to_real(failed.value))
