@@ -5,7 +5,7 @@ import time
 from typing import cast
 
 from rlx_mc import backends
-from rlx_mc.backends import cpu, cuda
+from rlx_mc.backends import Effort, cpu, cuda
 from rlx_mc.study.probes import kernel_slowness, rehearsed_seconds, slowness
 from rlx_mc.study.run import Run
 from rlx_mc.study.sizing import Sizing
@@ -19,15 +19,19 @@ _PATIENCE = 0.7, 0.2  # a GPU that is starting is late after this share of its e
 _LONG_RUN_S = 2.0  # of solving, on the GPU
 
 
+def _is_compiled(run: Run, backend: cpu.Cpu | type[cuda.Cuda], effort: Effort) -> bool:
+    """In this process, or in the cache. Asking starts no GPU."""
+    return run.compiled.has_engine(backend.name, effort) or backend.was_compiled(run.compiled.program, effort)
+
+
 class GpuOutlook:
     """`hoped_s` is for the whole run. In a long one a try costs little, so there it has the benefit of the doubt."""
 
     def __init__(self, run: Run, sizing: Sizing) -> None:
         self._run, (effort, compile_s, self._solve_s) = run, sizing.on_gpu()
-        is_ready = run.compiled.has_engine("cuda", effort) or cuda.Cuda.was_compiled(run.compiled.program, effort)
-        self._compile_s = 0.0 if is_ready else compile_s
+        self._compile_s = 0.0 if _is_compiled(run, cuda.Cuda, effort) else compile_s
         self.hoped_s = self._start_s() + min(self._solve_s, (self._solve_s + _LONG_RUN_S) / 2)
-        self.has_entered = self._has_failed = False
+        self._has_failed = False
         self._due = self._late = -math.inf  # for its start
 
     def _start_s(self) -> float:
@@ -36,7 +40,7 @@ class GpuOutlook:
     def enter(self) -> None:
         """Or enters again, after it has waited for its turn."""
         self._due = time.perf_counter() + (start_s := self._start_s())
-        self._late, self.has_entered = self._due + _PATIENCE[0] * start_s + _PATIENCE[1], True
+        self._late = self._due + _PATIENCE[0] * start_s + _PATIENCE[1]
 
     def fail(self) -> None:
         self._has_failed = True
@@ -60,8 +64,7 @@ class CpuOutlook:
     def __init__(self, run: Run, sizing: Sizing, draws: int, rival: GpuOutlook) -> None:
         self._run, self._draws, (effort, compile_s, solve_s) = run, draws, sizing.on_cpu(run.threads)
         backend = cast(cpu.Cpu, backends.get("cpu"))
-        is_ready = run.compiled.has_engine("cpu", effort) or backend.was_compiled(run.compiled.program, effort)
-        self._compile_s = 0.0 if is_ready else slowness() * compile_s
+        self._compile_s = 0.0 if _is_compiled(run, backend, effort) else slowness() * compile_s
         self._rehearsal = 0 if solve_s < _SHORT_RUN_S else sizing.rehearsal(run.threads)
         if self._compile_s <= _BEARABLE_DELAY * rival.hoped_s:
             self._solve_s = solve_s * slowness() * _SURE

@@ -79,7 +79,7 @@ class Race:
 
     def _consider_the_gpu(self, cpu_s: float) -> None:
         """A study's earlier runs count too, as a sign of more to come."""
-        if not self._gpu.has_entered and cpu_s > max(self._gpu.hoped_s - self._compiled.raced_s, _LAUNCH_S):
+        if not self._gpu_is_called.is_set() and cpu_s > max(self._gpu.hoped_s - self._compiled.raced_s, _LAUNCH_S):
             self._gpu.enter()
             self._gpu_is_called.set()
 
