@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from rlx_mc import backends
-from rlx_mc.backends import Effort, base, cache, cpu, cuda
+from rlx_mc.backends import Effort, base, cache, cpu
 from rlx_mc.backends.cache import cached
 from rlx_mc.jit import TILE, Array, Buffer, Table, Tracer, span
 
@@ -47,17 +47,11 @@ def test_other_tables_give_other_results(effort):
     assert [results(doubling([1, 2, x]), effort)[0] for x in (3, 4)] == [[2, 4, 6], [2, 4, 8]]
 
 
-@pytest.mark.parametrize("name", ["cpu", "cuda"])
-def test_what_is_cached_is_known_without_a_gpu(name, monkeypatch):
-    monkeypatch.setattr(cuda, "CudaKernel", lambda *_: None)
-    backend, program = backends.get(name) if name == "cpu" else cuda.Cuda(None), doubling([1, 2, 3])
-    assert not backend.was_compiled(program, Effort.UNROLLED)
-    backend.compile(program, Effort.UNROLLED)
-    assert backend.was_compiled(doubling([1, 2, 3]), Effort.UNROLLED)
-    assert not backend.was_compiled(program, Effort.USUAL)
-    assert not backend.was_compiled(doubling([1, 2, 4]), Effort.UNROLLED)
+def test_another_release_compiles_anew(monkeypatch, tmp_path):
+    results(doubling([1, 2, 3]), Effort.USUAL)
     monkeypatch.setattr(cache, "_COMPILER", "another release")
-    assert not backend.was_compiled(program, Effort.UNROLLED)
+    results(doubling([1, 2, 3]), Effort.USUAL)
+    assert len(list(tmp_path.iterdir())) == 2
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[:-1], lambda data: b"", lambda data: data[:-1] + b"?"])

@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from xml.etree import ElementTree
 
 import numpy as np
@@ -16,8 +15,9 @@ from click.testing import CliRunner
 from figures import figures
 
 import rlx_mc
+from rlx_mc import threads as helper_threads
 from rlx_mc.cli.commands import rlxmc
-from rlx_mc.study import background, chunks, engine, montecarlo, pivoting, sizing
+from rlx_mc.study import chunks, engine, montecarlo, pivoting, sizing
 
 DIVIDER = "V1 in 0 5\nR1 in out {mc(1k,0.1)}\nR2 out 0 {mc(1k,0.1)}"
 SPEC = "v(out)=2.4..2.6"
@@ -92,47 +92,44 @@ def test_before_any_draw_is_done(netlist, hang, monkeypatch, where):
     assert caught.value.result is None
 
 
-def test_endless_retries_are_ended(netlist, monkeypatch):
-    ended = threading.Event()
+def helpers_end():
+    for thread in helper_threads.still_running():
+        thread.join(20)
+    return not helper_threads.still_running()
 
-    def retry(*_):
-        try:
-            os.kill(os.getpid(), signal.SIGINT)
-            while True:
-                ended.wait(0.01)
-        finally:
-            ended.set()
+
+def test_long_retries_are_cancelled(netlist, monkeypatch):
+    retry = engine.Engine.retry
+
+    def endlessly(*arguments):
+        os.kill(os.getpid(), signal.SIGINT)
+        while True:
+            retry(*arguments)
 
     monkeypatch.setattr(engine.Engine, "attempt", lambda *_: np.array([0]))
-    monkeypatch.setattr(engine.Engine, "retry", retry)
+    monkeypatch.setattr(engine.Engine, "retry", endlessly)
     with pytest.raises(KeyboardInterrupt):
-        rlx_mc.run(netlist(DIVIDER))
-    assert ended.wait(20)
+        rlx_mc.run(netlist(DIVIDER), threads=1)
+    assert helpers_end()
 
 
-def test_an_interrupt_that_a_finaliser_swallows_comes_again():
-    """pytest would also fail it for the message that Python prints."""
-    ended = threading.Event()
-
-    def spin():
-        for _ in range(2000):
-            time.sleep(0.01)
-
-    class Slow:
-        def __del__(self):
-            os.kill(os.getpid(), signal.SIGINT)
-            spin()
-
-    def work():
-        try:
-            Slow()
-            spin()
-        except SystemExit:
-            ended.set()
-
+@pytest.mark.parametrize("solver", ["sparse", "dense"])
+def test_a_study_runs_as_usual_after_ctrl_c(netlist, solver):
+    study = rlx_mc.Study(netlist(DIVIDER))
+    want = study.run(5000, solver=solver)
+    keys = [signal.SIGINT]
     with pytest.raises(KeyboardInterrupt):
-        background.interruptibly(work)
-    assert ended.wait(20)
+        study.run(1e12, solver=solver, progress=lambda *_: keys and os.kill(os.getpid(), keys.pop()))
+    assert helpers_end()
+    assert figures(study.run(5000, solver=solver)) == figures(want)
+
+
+def test_a_long_nominal_transient_is_cancelled(netlist):
+    path = netlist(f"{DIVIDER}\nC1 out 0 1n\nI1 out 0 sin(0 1m 1meg)\n.tran 1u 0.5\n.meas tran top max v(out)")
+    keys = [signal.SIGINT]
+    with pytest.raises(KeyboardInterrupt):
+        rlx_mc.Study(path, nominal_progress=lambda _: keys and os.kill(os.getpid(), keys.pop()))
+    assert helpers_end()
 
 
 def test_a_run_for_precision_keeps_its_longest_round(netlist, hang_in_chunk):

@@ -10,7 +10,6 @@ from click.testing import CliRunner
 import rlx_mc
 from rlx_mc.cli.commands import rlxmc
 from rlx_mc.report import samples_report
-from rlx_mc.report.decimals import decimals
 
 DIVIDER = "V1 in 0 10\nR1 in out 1k\nR2 out 0 1k"
 DRAWS = 700
@@ -68,11 +67,12 @@ def test_a_file_that_cannot_be_made_is_refused_before_the_run(monkeypatch, tmp_p
     assert not list(tmp_path.iterdir())
 
 
-def test_decimals_read_back_exactly():
-    random = np.random.default_rng(0)
-    powers = 10.0 ** np.arange(-110, 110)
-    edges = [0, 1, -2.5, 5e-324, *powers, *np.nextafter(powers, 0), *np.nextafter(powers, np.inf)]
-    values = np.concatenate([edges, random.normal(size=50_000) * 10.0 ** random.integers(-120, 120, 50_000)])
-    texts = [bytes(row).replace(b"\0", b"") for row in decimals(np.append(values, [np.nan, np.inf]))]
-    assert texts[:3] + texts[-2:] == [b"0", b"1", b"-2.5", b"", b""]
-    np.testing.assert_array_equal([float(text) for text in texts[:-2]], values)
+def test_csv_reads_back_exactly_at_any_size(netlist, tmp_path):
+    cards = "\n".join(f"V{k} n{k} 0 {{mc(1e{power},0.9)}}" for k, power in enumerate(range(-140, 141, 10)))
+    path = netlist(f"{cards}\n.dc V0 0 1 1\n.meas dc never when v(n1)=1")
+    for name in "draws.csv", "draws.npz":
+        assert CliRunner().invoke(rlxmc, ["run", str(path), "--samples", str(tmp_path / name)]).exit_code == 0
+    text, binary = load(tmp_path / "draws.csv"), load(tmp_path / "draws.npz")
+    np.testing.assert_equal(text, dict(binary))
+    first_row = (tmp_path / "draws.csv").read_text().splitlines()[1]
+    assert first_row.startswith("0,") and first_row.endswith(",")

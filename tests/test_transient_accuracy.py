@@ -156,7 +156,7 @@ def test_unsolved_draws_are_set_apart_from_those_that_miss(run):
 
 
 def test_a_long_nominal_solve_tells_its_progress(netlist, monkeypatch):
-    monkeypatch.setattr("rlx_mc.study.pilots._POLL_S", 1e-3)
+    monkeypatch.setattr("rlx_mc.threads._POLL_S", 1e-3)
     shares = []
     rlx_mc.Study(netlist(TANK.format(stop=700)), tolerances={"C1": "1%"}, nominal_progress=shares.append)
     assert any(0 < share < 1 for share in shares)

@@ -44,7 +44,7 @@ def _options() -> argparse.Namespace:
     add("--analysis", nargs="+", choices=jobs.ANALYSES)
     add("--every", type=int, default=1, metavar="K", help="take only every Kth job")
     add("--draws", type=lambda x: int(float(x)), nargs="+", default=[100, 10**4, 10**7], help="in interfaces")
-    add("--lengths", type=float, nargs="+", default=[0.5, 1, 1.5, 3, 20], help="in auto: CPU time over GPU start")
+    add("--lengths", type=float, nargs="+", default=[0.1, 1, 3, 10, 100], help="in auto: CPU time over GPU start")
     add("--repeats", type=int, choices=[1, 3, 5, 7], default=1, help="in ngspice and auto: runs for a median")
     add("--warm", action="store_true", help="in ngspice and auto: time a second run, with the kernels cached")
     add("--used", action="store_true", help="in ngspice and auto: start from a cache that another circuit has used")

@@ -133,7 +133,7 @@ def threads(job: Job, o: Namespace, rows: Rows) -> None:
 
 
 def auto(job: Job, o: Namespace, rows: Rows) -> None:
-    """The whole process with `--backend auto` against cpu and cuda, in runs about as long as the GPU takes to start."""
+    """The whole process with `--backend auto` against cpu and cuda, in runs of several lengths."""
     with rows.new() as row:
         row["rate"] = _steady(job, o, backend="cpu")["rate"]
         few = max(int(row["rate"] / 4), 1)  # enough for the kernels of a long run

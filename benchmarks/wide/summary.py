@@ -52,5 +52,5 @@ def summary(name: str, rows: list[dict]) -> Iterator[str]:
     elif name == "growth":
         yield from _exponents(rows)
     yield from _spread("two threads against one", rows, "speed_up", "1.8")
-    yield from _spread("auto against the best back end", rows, "slowdown", "none over 1.25", sign=-1)
+    yield from _spread("auto against the best back end", rows, "slowdown", "2, or a few seconds", sign=-1)
     yield from (f"failed: {row['case']} {row['analysis']}: {row['failure']}" for row in rows if "failure" in row)

@@ -13,7 +13,7 @@ from rlx_mc.jit import Program
 
 _DIGEST = hashlib.sha256().digest_size
 # Any change to the code that makes a kernel from a program outdates the cache.
-_SOURCES = sorted(file for part in ("jit", "backends") for file in (Path(__file__).parents[1] / part).glob("*.py"))
+_SOURCES = sorted(file for part in ("jit", "backends") for file in (Path(__file__).parents[1] / part).rglob("*.py"))
 _COMPILER = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()
 
 
@@ -27,17 +27,9 @@ def kernel_key(source: str, program: Program, effort: Effort) -> str:
     return " ".join([_COMPILER, str(effort.value), source, *tables])
 
 
-def _path(key: str) -> Path:
-    return folder() / hashlib.sha256(key.encode()).hexdigest()
-
-
-def is_cached(key: str) -> bool:
-    return os.access(_path(key), os.R_OK)
-
-
 def cached(key: str, build: Callable[[], bytes]) -> bytes:
     """What `build` returns, from disk if it was built for this `key` before."""
-    path = _path(key)
+    path = folder() / hashlib.sha256(key.encode()).hexdigest()
 
     def checksum(code: bytes) -> bytes:
         return hashlib.sha256(path.name.encode() + code).digest()

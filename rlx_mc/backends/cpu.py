@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from rlx_mc.backends import llvm
 from rlx_mc.backends.base import Backend, Effort, Kernel, tiles
-from rlx_mc.backends.cache import cached, is_cached, kernel_key
+from rlx_mc.backends.cache import cached, kernel_key
 from rlx_mc.jit.ir import TILE, Program, Space, Type
 from rlx_mc.jit.schedule import schedule
+from rlx_mc.threads import check_cancelled
 
 _CACHE_LINE = 64
 _HEADER = struct.Struct("q")
@@ -60,6 +61,7 @@ class Target:
         return target.create_target_machine(self.cpu, self.features, level, relocation, model, jit=True)
 
     def compile(self, source: str, level: int) -> bytes:
+        check_cancelled()
         machine, module = self.machine(level), binding.parse_assembly(source)
         module.triple, module.data_layout = self.triple, str(machine.target_data)
         # The tracer has optimised already. Turning cells into registers is all that is left before code generation.
@@ -125,9 +127,6 @@ class Cpu(Backend):
 
     def compile(self, program: Program, effort: Effort = Effort.USUAL) -> Kernel:
         return CpuKernel(program, self.target, effort)
-
-    def was_compiled(self, program: Program, effort: Effort) -> bool:
-        return is_cached(_key(program, self.target, effort))
 
     def empty(self, *shape: int) -> NDArray[np.float64]:
         return _aligned(*shape)

@@ -9,29 +9,10 @@ from numpy.typing import NDArray
 
 from rlx_mc.backends import cuda_source, lu
 from rlx_mc.backends.base import Backend, DeviceArray, Effort, Kernel, tiles
-from rlx_mc.backends.cache import cached, is_cached, kernel_key
 from rlx_mc.errors import InputError
 from rlx_mc.jit.ir import TILE, Program, Space, Type
 
 _MANY_SPILLED_BYTES = 700  # a thread
-_CONTEXT_S = 0.46  # to import CuPy, to make a context, and to take that apart at the exit
-_COMMON_KERNELS_S, _COMPILE_S_AN_INSTRUCTION = 0.44, 1e-4
-_TWICE_AS_SLOW = 7000  # instructions: so many take twice as long each
-_ANY_KERNEL = "cuda"
-
-
-def seconds_to_compile(instructions: int) -> float:
-    """On an AMD Zen 5, as all these times."""
-    return _COMPILE_S_AN_INSTRUCTION * instructions * (1 + instructions / _TWICE_AS_SLOW)
-
-
-def seconds_to_start() -> float:
-    """Until the first results are there, beside compiling their own kernel. Asking starts nothing."""
-    return _CONTEXT_S * (not Cuda.has_started) + _COMMON_KERNELS_S * (not is_cached(_ANY_KERNEL))
-
-
-def _mark(program: Program, effort: Effort) -> str:
-    return kernel_key(cuda_source.source(program), program, effort)
 
 
 class CudaKernel(Kernel):
@@ -81,7 +62,6 @@ class Cuda(Backend):
     name = "cuda"
     team = cuda_source.TEAM
     is_gpu = True
-    has_started = False  # in this process
 
     def __init__(self, cupy: Any) -> None:
         self.xp, self._of_card = cupy, cache(lambda _: Cuda(cupy))
@@ -103,15 +83,7 @@ class Cuda(Backend):
         return f"{card['name'].decode()}, {card['totalGlobalMem'] / 2**30:.0f} GiB, CuPy {self.xp.__version__}"
 
     def compile(self, program: Program, effort: Effort = Effort.USUAL) -> Kernel:
-        kernel = CudaKernel(effort.shaped(program), self.xp)
-        for mark in _mark(program, effort), _ANY_KERNEL:
-            cached(mark, bytes)
-        return kernel
-
-    @staticmethod
-    def was_compiled(program: Program, effort: Effort) -> bool:
-        """CuPy keeps the code itself, but cannot be asked whether it has it. So each compilation leaves a mark."""
-        return is_cached(_mark(program, effort))
+        return CudaKernel(effort.shaped(program), self.xp)
 
     def empty(self, *shape: int) -> DeviceArray:
         return self.xp.empty(shape)
@@ -160,5 +132,4 @@ def create() -> Backend:
             f"the cuda back end finds no usable GPU ({error}); check the NVIDIA driver. The [cuda] extra needs "
             f"version 580 or later; for an older one, uninstall cupy-cuda13x and install the [cuda12] extra"
         ) from None
-    Cuda.has_started = True
     return Cuda(cupy)

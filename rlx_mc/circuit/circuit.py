@@ -11,6 +11,7 @@ from rlx_mc.netlist.deck import Deck
 from rlx_mc.netlist.dialects.rules import INDUCTOR_OHMS
 from rlx_mc.netlist.scope import GROUND, located
 from rlx_mc.netlist.terms import Variable, has_signal, leaves
+from rlx_mc.threads import check_cancelled
 from rlx_mc.variation.rules import Rule
 
 _MOST_ERRORS = 20
@@ -77,6 +78,7 @@ def _without_signals(part: Part) -> Part:
 def _read_parts(deck: Deck) -> list[Part]:
     parts = []
     for fields in deck.parts():
+        check_cancelled()
         try:
             with located(fields.card.place, fields.name):
                 parts.append(_without_signals(read_part(fields)))

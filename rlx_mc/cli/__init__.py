@@ -26,10 +26,10 @@ def main() -> None:
 
 
 def _leave_threads_behind(status: object) -> None:
-    """After Ctrl-C, or a race that the GPU lost, a thread may still be compiling. A usual exit would wait for it."""
-    from rlx_mc.study.background import left_behind
+    """Exits at once if a cancelled thread is still compiling. A usual exit would wait for it."""
+    from rlx_mc.threads import still_running
 
-    if left_behind() and isinstance(status, int):
+    if still_running() and isinstance(status, int):
         with suppress(OSError):
             sys.stdout.flush()
         os._exit(status)

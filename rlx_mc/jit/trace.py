@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from rlx_mc.jit.contraction import contract
 from rlx_mc.jit.ir import PURE, Block, Instruction, Memory, Program, Space, Type, assemble
+from rlx_mc.threads import check_cancelled
 
 # A Python number, a Value, a Dual or a Complex. Any operation may fold to a plain number, so
 # code that is traced cannot tell which it holds, and neither can a type checker.
@@ -219,6 +220,7 @@ class Tracer:
 
     @contextmanager
     def block(self, op: str, operands: tuple[Num, ...] = (), memory: Memory | None = None) -> Iterator[Block]:
+        check_cancelled()
         parent = self.stack[-1]
         opener = self.emit(op, Type.INT, operands, memory)
         parent.body.pop()  # it goes back after whatever is lifted out of it

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from rlx_mc.jit.ir import PURE, Block, Instruction, Memory, Program, Space, Type, assemble, walk
 from rlx_mc.jit.trace import Num, Tracer, Value, apply, current, is_constant, is_zero
+from rlx_mc.threads import check_cancelled
 
 _IN_REGISTERS = Space.CELL, Space.COUNTER, Space.SCRATCH
 
@@ -94,6 +95,7 @@ class _Unrolling:
             return math.nan if PURE[op][0] is Type.REAL else 0
 
     def _control(self, instruction: Instruction, operands: list[Any]) -> None:
+        check_cancelled()
         op, body = instruction.op, instruction.body
         if op != "while" and not body.stays and not any(type(x) is Value for x in operands):
             for index in range(*operands):  # a condition makes one pass or none

@@ -4,6 +4,7 @@ import numpy as np
 
 from rlx_mc.backends import Backend, DeviceArray
 from rlx_mc.linalg.pattern import Pattern
+from rlx_mc.threads import check_cancelled
 
 MAX_DENSE = 256  # unknowns; a library's sparse LU is faster beyond
 
@@ -28,6 +29,7 @@ def _solve_sparse(pattern: Pattern, values: DeviceArray, rhs: DeviceArray) -> De
 
     solutions = np.full_like(rhs, np.nan)
     for k, entries in enumerate(values):
+        check_cancelled()
         try:
             factors = splu(csc_array((entries, (pattern.rows, pattern.columns)), shape=(pattern.size, pattern.size)))
         except RuntimeError:  # singular

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlx_mc.linalg.pattern import Pattern
+from rlx_mc.threads import check_cancelled
 
 # The least pivot, against the largest entry of its column. Newton's method mends what a small pivot spoils, so there
 # it is enough to compare rows that are scaled alike. A direct solve needs small multipliers as they are.
@@ -122,6 +123,7 @@ def order_pivots(pattern: Pattern, samples: NDArray[Any], is_direct: bool = Fals
     queue = sorted((cost, 0, column) for column, cost in costs.items())
     steps: list[tuple[int, int]] = []
     while queue:
+        check_cancelled()
         expected, _, column = heapq.heappop(queue)
         if costs.get(column) != expected:
             continue

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
 from rlx_mc.errors import InputError
 from rlx_mc.report.csv_report import text_cell
-from rlx_mc.report.decimals import characters, decimals
 from rlx_mc.report.destination import STANDARD_OUTPUT, Stream
 from rlx_mc.study.result import Result
 
@@ -56,13 +56,18 @@ def _write_csv(result: Result, file: BinaryIO) -> None:
             csv.writer(heading, lineterminator="\n").writerow(map(text_cell, block))
             file.write(heading.getvalue().encode())
         draws, *columns = block.values()
-        table, step = np.reshape(columns, (len(columns), len(draws))).T, max(_TEXT_VALUES // len(block), 1)
+        table = np.reshape(columns, (len(columns), len(draws))).T
+        step = max(_TEXT_VALUES // len(block), 1)
+        line = b"%d,%s\n" if columns else b"%d%s\n"
         for first in range(0, len(draws), step):
-            numbers = characters(draws[first : first + step])
-            cells = np.full((len(numbers), len(block), numbers.shape[1] + 1), ord(","), np.uint8)
-            cells[:, 0, :-1], cells[:, -1, -1] = numbers, ord("\n")
-            cells[:, 1:, :-1] = decimals(table[first : first + step].reshape(-1)).reshape(cells[:, 1:, :-1].shape)
-            file.write(cells.tobytes().translate(None, b"\0"))
+            rows = zip(draws[first : first + step].tolist(), _csv_rows(table[first : first + step]), strict=True)
+            file.write(b"".join([line % row for row in rows]))
+
+
+def _csv_rows(table: NDArray[Any]) -> list[bytes]:
+    """Each row as decimals that read back exactly, with an empty cell for NaN. orjson is far faster than `repr`."""
+    text = orjson.dumps(np.ascontiguousarray(table), option=orjson.OPT_SERIALIZE_NUMPY)
+    return text[2:-2].replace(b"null", b"").split(b"],[")
 
 
 def _write_npz(result: Result, file: BinaryIO) -> None:

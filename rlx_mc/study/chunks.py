@@ -103,13 +103,6 @@ class Chunks:
         self._sampler.fill(local.variates, local.sampling, self.seed, first, draws)
         return local, local.spare.pop() if local.spare else [engine.results(size) for _ in self.corners]
 
-    def rehearse(self, draws: int) -> None:
-        """The usual work for the first `draws`, only to be timed."""
-        local, at_corners = self._sampled(0, draws)
-        for corner, results in zip(self.corners, at_corners, strict=True):
-            self.engine.attempt(corner, draws, local.variates, results, local.scratch)
-        local.spare.append(at_corners)
-
     def solve(self, first: int, before_retrying: Callable[[], object] = lambda: None) -> Chunk:
         local, at_corners = self._sampled(first, draws := min(self.size, self.draws - first))
         retried, unsolved = set(), set()

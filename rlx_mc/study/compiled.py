@@ -25,8 +25,7 @@ class Compiled:
         self.model = model
         self.nominal_solver = PivotingSolver(model, backends.get("cpu"), is_nominal=True)
         self.first: Sequence[Nominal] = ()
-        # Of its runs so far, as a sign of more to come: their draws, and what those under `auto` took.
-        self.draws_run, self.raced_s = 0, 0.0
+        self.draws_run = 0  # in all runs so far, as a sign of more to come
         self._engines: dict[object, Engine] = {}
         self._programs: dict[object, Program] = {}
 
@@ -48,9 +47,6 @@ class Compiled:
         if solver == "dense":
             return self._engine(backend, None, Effort.USUAL)
         return self._engine(backend, self.program, effort)
-
-    def has_engine(self, backend: str, effort: Effort) -> bool:
-        return (backend, id(self.program), effort) in self._engines
 
     def _program(self, plans: Sequence[Plan], persists: bool) -> Program:
         key = persists, *[(plan.pivot_rows.tobytes(), plan.pivot_columns.tobytes()) for plan in plans]

@@ -11,6 +11,7 @@ from rlx_mc.jit import TILE, Program
 from rlx_mc.study.model import ENDLESS, Model
 from rlx_mc.study.nominal import Nominal
 from rlx_mc.study.pivoting import PivotingSolver, Trail
+from rlx_mc.threads import check_cancelled
 
 Draws = NDArray[np.int_]
 
@@ -62,6 +63,7 @@ class Engine:
         self, corner: Nominal, draws: int, variates: DeviceArray, results: DeviceArray, scratch: DeviceArray
     ) -> Draws:
         """Returns the draws that failed."""
+        check_cancelled()
         start, knobs = map(self.backend.xp.asarray, (corner.start, corner.knobs))
         if self.solver == "dense":
             self._dense.solve(draws, variates=variates, results=results, start=start, knobs=knobs)

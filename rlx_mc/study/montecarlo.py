@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from rlx_mc.stats.distributions import Distributions, Reals
-from rlx_mc.study.background import interruptibly
 from rlx_mc.study.chunks import Chunk, Chunks, Verdicts
 from rlx_mc.study.collectors import Collecting, Histograms, Samples
-from rlx_mc.study.pace import Pace
 from rlx_mc.study.totals import Pairwise, Total
+from rlx_mc.threads import Cancelled, interruptibly
 
 if TYPE_CHECKING:
     from rlx_mc.study.workers import Workers
@@ -32,10 +31,6 @@ class Outcome(NamedTuple):
     backends: list[str]
 
 
-class _StoppedError(Exception):
-    pass
-
-
 class MonteCarlo:
     """Keeps the samples of `rows`; by default those of all rows if they fit, and else histograms.
 
@@ -48,7 +43,7 @@ class MonteCarlo:
     ) -> None:
         self._chunks, self._grain, self._progress, self._rows = chunks, grain, progress, rows
         self._backend, self._count = chunks.engine.backend, chunks.covering(chunks.draws)
-        self._merged, self._backends, self._pace = Pairwise(), {self._backend.name}, Pace(self._count)
+        self._merged, self._backends = Pairwise(), {self._backend.name}
 
         # A chunk is taken, solved, admitted to the collector, collected and merged. This guards each step.
         self._changed = threading.Condition()
@@ -56,35 +51,24 @@ class MonteCarlo:
         self._solved: dict[int, Chunk] = {}
         self._unmerged: dict[int, Total] = {}
         self._collecting_threads = 0
-        self._has_collector = self._is_held = self._is_stopped = False
+        self._has_collector = self._is_stopped = False
 
     def run(self, threads: int, workers: Workers | None = None) -> None:
         """The first chunk and the trial are solved here, and so is what the workers leave undone."""
         if workers:
             self._solve_here(self._chunks.covering(self._chunks.trial.draws) if self._chunks.trial else 1, threads)
-            if self._taken < self._count and not self._is_stopped:
+            if self._taken < self._count:
                 interruptibly(partial(self._gather, workers), stop=self.stop)
         self._solve_here(self._count, threads)
 
     def _solve_here(self, until: int, threads: int) -> None:
-        if (left := until - self._taken) > 0 and not self._is_stopped:
-            self._pace.threads = threads = 1 if self._backend.is_gpu else min(threads, left)
+        if (left := until - self._taken) > 0:
+            threads = 1 if self._backend.is_gpu else min(threads, left)
             interruptibly(partial(self._work, until, _AHEAD * threads), threads, self.stop)
 
     @property
     def done(self) -> int:
         return self._merged.draws
-
-    def seconds_left(self, expected_s: float) -> float:
-        return self._pace.seconds_left(self._count - self._taken, expected_s)
-
-    def hold(self, is_held: bool) -> None:
-        """While it is held, no thread takes a chunk."""
-        if is_held != self._is_held:
-            with self._changed:
-                self._is_held = is_held
-                self._pace.void()
-                self._changed.notify_all()
 
     def outcome(self) -> Outcome:
         verdicts, moments = self._merged.total()
@@ -108,10 +92,9 @@ class MonteCarlo:
             self._progress(self._merged.draws, self._chunks.draws)
 
     def _work(self, until: int, most_ahead: int) -> None:
-        with suppress(_StoppedError):
-            while (number := self._take(until, most_ahead)) is not None:
-                if admitted := self._admit(number, self._solve(number)):
-                    self._collect(admitted)
+        while (number := self._take(until, most_ahead)) is not None:
+            if admitted := self._admit(number, self._solve(number)):
+                self._collect(admitted)
 
     def _solve(self, number: int) -> Chunk:
         if number:  # retries are slow, and in vain if the first chunk fails the trial
@@ -123,8 +106,6 @@ class MonteCarlo:
 
     def _make_collector(self, first: Chunk) -> None:
         """The first chunk decides the bins of all the others."""
-        with self._changed:
-            self._pace.void()
         chunks, rows = self._chunks, self._rows
         corners, every_row = len(chunks.corners), range(chunks.engine.outputs.rows)
         self._collecting: Collecting = partial(Samples, corners, every_row if rows is None else rows)
@@ -140,13 +121,12 @@ class MonteCarlo:
             with self._changed:
                 self._changed.wait_for(lambda: self._has_collector or self._is_stopped)
         if self._is_stopped:
-            raise _StoppedError
+            raise Cancelled
 
     def _take(self, until: int, most_ahead: int) -> int | None:
         with self._changed:
             while not self._is_stopped and self._taken < until:
-                if self._taken - self._merged.chunks < most_ahead and not self._is_held:
-                    self._pace.mark()
+                if self._taken - self._merged.chunks < most_ahead:
                     self._taken += 1
                     return self._taken - 1
                 self._changed.wait()
@@ -186,6 +166,5 @@ class MonteCarlo:
                     self.collector.absorb(self._merged.draws, contents)
                     self._merged.add(answer.total, count)
                     self._backends.add(answer.backend)
-                    self._pace.mark(count)
                     self._taken = self._admitted = min(self._merged.chunks, self._count)
                     self._report()

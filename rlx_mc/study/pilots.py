@@ -11,17 +11,16 @@ from rlx_mc.analyses.transient.log import Entry
 from rlx_mc.backends import Effort, Kernel
 from rlx_mc.jit import TILE
 from rlx_mc.stats.distributions import Reals
-from rlx_mc.study.background import Crew
 from rlx_mc.study.compiled import Compiled
 from rlx_mc.study.fused import fused_program, unrolled_size
 from rlx_mc.study.model import ENDLESS, UNLIMITED, new_log
 from rlx_mc.study.nominal import Nominal
+from rlx_mc.threads import interruptibly
 from rlx_mc.variation.sampler import BLOCK, Sampler
 
 PILOTS = 4
 _SEED = 2**63
 _MOST_UNROLLED = 2000  # operations
-_POLL_S = 0.1
 
 Watcher = Callable[[float], None]  # takes the share of a transient's time that has been solved
 
@@ -78,8 +77,10 @@ class Pilots:
         return again
 
     def _watch(self, solve: Callable[[], None], log: Reals, watcher: Watcher | None) -> None:
-        crew = Crew([solve])
-        with crew.working(stop=lambda: log[0, Entry.BUDGET].fill(0.0)):
-            while not crew.ended(_POLL_S):
-                if watcher:
-                    watcher(float(log[0, Entry.PROGRESS, 0]))
+        """Calls `solve`, and reports the progress in its `log`. Taking its budget away ends the kernel."""
+
+        def report() -> None:
+            if watcher:
+                watcher(float(log[0, Entry.PROGRESS, 0]))
+
+        interruptibly(solve, stop=lambda: log[0, Entry.BUDGET].fill(0.0), on_poll=report)

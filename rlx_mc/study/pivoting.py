@@ -16,6 +16,7 @@ from rlx_mc.jit import TILE, Buffer, Complex, Num, Table, Tracer, argument, span
 from rlx_mc.jit import functions as f
 from rlx_mc.linalg.dense import bytes_a_system, solve_batch
 from rlx_mc.study.model import Model
+from rlx_mc.threads import check_cancelled
 
 _LOAD, _ADVANCE, _GO_ON = 1, 2, 3  # a phase's sections; section 0 comes before the first phase
 _SECTIONS = 3
@@ -121,6 +122,7 @@ class PivotingSolver:
         system, scratch = backend.empty(tiles(draws), self._rows, TILE), self._kernel.scratch(draws)
 
         def launch(section: int) -> None:
+            check_cancelled()
             self._kernel(draws, scratch, section=section, system=system, **arguments)
 
         def running(section: int) -> Iterator[DeviceArray]:

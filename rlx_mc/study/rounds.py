@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from rlx_mc.errors import InputWarning
+from rlx_mc.study.auto import BackendChoice
 from rlx_mc.study.montecarlo import Progress
-from rlx_mc.study.race import Race
 from rlx_mc.study.result import Result
 from rlx_mc.study.run import Run
 from rlx_mc.study.setup import Setup
@@ -33,7 +33,7 @@ class Rounds:
         self._setup, self._run, self._specs, self._progress, self._about = setup, run, specs, progress, about
         self._began, self._compile_s = time.perf_counter() - setting_up_s, setting_up_s
         self._latest: Result | None = None
-        self._race: Race | None = None
+        self._choice: BackendChoice | None = None
 
     def until(self, most: int, precision: float | None) -> Result:
         result = self._round(min(most, _FIRST_DRAWS) if precision else most)
@@ -49,18 +49,21 @@ class Rounds:
 
     def partial(self) -> Result | None:
         """After an interrupt: the round that was under way, or the one before if that had more draws."""
-        for run in self._race.runners if self._race else ():
+        for run in self._choice.started if self._choice else ():
             outcome = run.conclude()
             if outcome and (self._latest is None or outcome.verdicts.draws > self._latest.draws):
                 self._latest = self._result(run)
         return None if self._latest is None else replace(self._latest, partial=True)
 
     def _round(self, draws: int) -> Result:
-        self._race, self._round_began = Race(self._run, self._specs, draws, self._progress), time.perf_counter()
-        winner = self._race.run()
-        self._latest = self._result(winner)
+        self._choice, self._round_began = (
+            BackendChoice(self._run, self._specs, draws, self._progress),
+            time.perf_counter(),
+        )
+        run = self._choice.solve()
+        self._latest = self._result(run)
         self._compile_s = self._latest.compile_s
-        winner.compiled.draws_run += draws
+        run.compiled.draws_run += draws
         return self._latest
 
     def _result(self, run: Run) -> Result:

@@ -13,7 +13,6 @@ import numpy as np
 
 from rlx_mc import backends
 from rlx_mc.stats.distributions import Reals
-from rlx_mc.study.background import interruptibly
 from rlx_mc.study.chunks import Chunks
 from rlx_mc.study.compiled import Compiled
 from rlx_mc.study.engine import Engine, columns, tiled
@@ -22,6 +21,7 @@ from rlx_mc.study.nominal import Nominal
 from rlx_mc.study.sizing import Sizing
 from rlx_mc.study.specs import Spec
 from rlx_mc.study.trial import Trial, TrialFailedError
+from rlx_mc.threads import interruptibly
 from rlx_mc.variation.sampler import BLOCK, Sampler, blocks
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class Run:
         self._scalar_rows = [scalar.row for scalar in self.model.outputs.scalars.values()]
         self.backend, self.solver, self.threads, self.executor = backend, solver, threads, executor
         self._local_threads = 1 if executor else threads  # a worker's task has one
-        self._most_a_chunk, self._is_stopped = sys.maxsize, False
+        self._most_a_chunk = sys.maxsize
         self._under_way: MonteCarlo | None = None
         self._outcome: Outcome | None = None
 
@@ -58,7 +58,7 @@ class Run:
         return Run(self.compiled, self.corners, self.seed, backend, self.solver, self.threads, self.executor)
 
     def prepare(self, draws: int, threads: int = 1) -> Engine:
-        """Compiles the kernels for so many draws. Here `auto` is the CPU; a GPU joins in a race, or as a worker."""
+        """Compiles the kernels for so many draws. Here `auto` is the CPU; `auto.py` or a worker may bring in a GPU."""
         self._sizing = Sizing(self.compiled, len(self.corners), draws)
         backend = backends.get(self.backend.replace("auto", "cpu"))
         self.engine = self.compiled.engine(backend, self.solver, self._sizing.effort(backend, threads))
@@ -85,8 +85,7 @@ class Run:
             self._solve_all(specs, draws, progress, trial if self.solver == "sparse" else None)
         except TrialFailedError:
             self._under_way = None
-            if not self._is_stopped:
-                interruptibly(lambda: self._improve(draws, trial))
+            interruptibly(lambda: self._improve(draws, trial))
             self._solve_all(specs, draws, progress, None)
 
     def _improve(self, draws: int, trial: Trial) -> None:
@@ -94,39 +93,19 @@ class Run:
         effort = self._sizing.effort(self.engine.backend, self._local_threads)
         self.engine = self.compiled.improved(self.engine, self.corners, self.seed, trial.draws, effort)
 
-    @property
-    def done(self) -> int:
-        """The draws that are finished so far."""
-        return under_way.done if (under_way := self._under_way) else 0
-
-    def seconds_left(self, expected_s: float) -> float:
-        """Of solving. `expected_s` is for all the draws, and serves until their pace shows."""
-        return under_way.seconds_left(expected_s) if (under_way := self._under_way) else expected_s
-
-    def hold(self, is_held: bool) -> None:
-        """Pauses the draws that are under way, or lets them go on."""
-        if under_way := self._under_way:
-            under_way.hold(is_held)
-
-    def stop(self) -> None:
-        """From any thread."""
-        self._is_stopped = True
-        if under_way := self._under_way:
-            under_way.stop()
-
     def conclude(self) -> Outcome | None:
         """That of the draws that have finished, if any have."""
-        self.stop()
-        if (under_way := self._under_way) and under_way.done:
-            self._outcome, self._under_way = under_way.outcome(), None
+        if self._under_way:
+            self._under_way.stop()
+            if self._under_way.done:
+                self._outcome = self._under_way.outcome()
+            self._under_way = None
         return self._outcome
 
     def _solve_all(self, specs: Sequence[Spec], draws: int, progress: Progress | None, trial: Trial | None) -> None:
         """A GPU may be small or shared, so the first chunk may not fit. The size of a chunk changes no draw."""
         while True:
             self._under_way = under_way = MonteCarlo(self.chunks(specs, draws, trial), self._grain, progress)
-            if self._is_stopped:  # from here on, `stop` reaches it
-                return
             try:
                 with self._workers() as workers:
                     under_way.run(self.threads, workers)

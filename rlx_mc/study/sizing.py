@@ -3,8 +3,7 @@
 import math
 from typing import NamedTuple
 
-from rlx_mc.backends import Backend, Effort, tiles
-from rlx_mc.jit import TILE
+from rlx_mc.backends import Backend, Effort
 from rlx_mc.study.compiled import Compiled
 from rlx_mc.study.engine import Engine
 from rlx_mc.study.workload import Workload
@@ -13,13 +12,14 @@ from rlx_mc.variation.sampler import BLOCK
 _COMPILE_S_AN_INSTRUCTION = 6e-5
 _WIDENED = {Effort.DOUBLED: (1.5, 0.8), Effort.WIDE: (2.5, 0.7)}  # how the times to compile and to solve change
 _GPU_LOOPS_COMPILING = 2.5  # against as many instructions of straight code
+_GPU_COMPILE_S_AN_INSTRUCTION = 1e-4
+_GPU_COMPILE_DOUBLING = 7000  # instructions; in a kernel of this size, each takes twice as long to compile
 _RERUNS = 2  # a kernel is cached, so it may serve again
 _ALWAYS_UNROLLED, _MOST_UNROLLED_ON_A_GPU = 1000, 32_000  # instructions
 
 _GRAIN_OPERATIONS = 3 * 10**9
 _TRIALS_A_RUN, _MOST_TRIED, _MOST_TRIED_BYTES = 32, 8192, 2**27
 _TURN_S = 1.5e-4  # for which a chunk keeps other threads out of Python
-_REHEARSED_S, _REHEARSALS_A_RUN = 0.002, 30
 _SUMMED_DRAWS = 256  # the sums of a grain take as much memory as the results of so many draws
 # A chunk's usual bytes, its most bytes, and the draws that it needs to keep the back end busy.
 _CPU_CHUNK = 2**23, 2**26, 1024
@@ -72,14 +72,13 @@ class Sizing:
         return self._soonest(forms)
 
     def on_gpu(self) -> Form:
-        from rlx_mc.backends.cuda import seconds_to_compile
 
         kind, instructions, core_s = self._kind, self._work.instructions, self._draws * self._work.looped_s
-        compile_s = _GPU_LOOPS_COMPILING * seconds_to_compile(self._compiled.program.size)
+        compile_s = _GPU_LOOPS_COMPILING * _gpu_compile_s(self._compiled.program.size)
         forms = [Form(Effort.USUAL, compile_s, core_s / kind.gpu_cores)]
         if instructions <= _MOST_UNROLLED_ON_A_GPU:
             cores = kind.gpu_cores + kind.gpu_cores_times_instructions / instructions
-            forms.append(Form(Effort.UNROLLED, seconds_to_compile(instructions), core_s / cores))
+            forms.append(Form(Effort.UNROLLED, _gpu_compile_s(instructions), core_s / cores))
         return self._soonest(forms)
 
     def _soonest(self, forms: list[Form]) -> Form:
@@ -90,10 +89,6 @@ class Sizing:
     @property
     def core_seconds(self) -> float:
         return self.on_cpu(1).solve_s
-
-    @property
-    def moving_share(self) -> float:
-        return self._work.moving_share
 
     def grain(self, engine: Engine) -> int:
         """The draws that are summed together, on any back end: few enough for a core's cache and for an even load."""
@@ -106,11 +101,6 @@ class Sizing:
         """The draws of the trial: enough to show one failure in a thousand, if the run is long."""
         draws = min(self._draws // _TRIALS_A_RUN, _MOST_TRIED, _MOST_TRIED_BYTES // self._work.bytes)
         return min(max(draws, grain), self._draws)
-
-    def rehearsal(self, threads: int) -> int:
-        """The draws that each thread solves just to be timed; none if the run is too short to spare a tile."""
-        draws = max(_REHEARSED_S, threads * _TURN_S) * self._draws / threads / self.on_cpu(threads).solve_s
-        return min(tiles(int(draws) + 1), self._draws // (_REHEARSALS_A_RUN * threads * TILE)) * TILE
 
     def chunk(self, engine: Engine, threads: int = 1) -> int:
         """The draws that are solved at once: 2**k grains. A core takes one, unless many would queue for Python."""
@@ -126,3 +116,7 @@ class Sizing:
 def _widened(form: Form, how: Effort) -> Form:
     compiling, solving = _WIDENED[how]
     return Form(form.effort | how, form.compile_s * compiling, form.solve_s * solving)
+
+
+def _gpu_compile_s(instructions: int) -> float:
+    return _GPU_COMPILE_S_AN_INSTRUCTION * instructions * (1 + instructions / _GPU_COMPILE_DOUBLING)

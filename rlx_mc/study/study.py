@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING, Any
 from rlx_mc import backends, settings
 from rlx_mc.errors import InputError, InputWarning
 from rlx_mc.study import plan as plans
-from rlx_mc.study.background import interruptibly
 from rlx_mc.study.montecarlo import Progress
 from rlx_mc.study.result import Interrupted, Result
 from rlx_mc.study.rounds import Rounds
@@ -23,6 +22,7 @@ from rlx_mc.study.run import Run
 from rlx_mc.study.setup import Setup, Setups
 from rlx_mc.study.setup import Table as Table
 from rlx_mc.study.specs import read_specs
+from rlx_mc.threads import interruptibly
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

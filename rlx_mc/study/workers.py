@@ -13,11 +13,11 @@ from rlx_mc.backends import Backend
 from rlx_mc.backends.cuda import Cuda
 from rlx_mc.errors import InputError, InputWarning
 from rlx_mc.study import shipping, tasks
-from rlx_mc.study.background import next_of
 from rlx_mc.study.chunks import Chunks
 from rlx_mc.study.collectors import Collecting
 from rlx_mc.study.sizing import Sizing
 from rlx_mc.study.tasks import Answer, Order
+from rlx_mc.threads import next_of
 
 _TASK_S = 4.0  # on one core, by estimate; a scheduler spends milliseconds on a task
 _LEAST_TASK_S = 0.05

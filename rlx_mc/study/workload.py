@@ -27,7 +27,6 @@ class Workload:
             weights = _TRANSIENT_WEIGHTS if phase.is_open_ended else _COMPLEX_WEIGHTS if phase.is_complex else _WEIGHTS
             work.append((corners * passes * size, weights))
         self.operations = sum(operations for operations, _ in work)
-        self.moving_share = 8 * self.bytes / self.operations  # sampling and summarising, as against solving
         self.is_transient = any(phase.is_open_ended for phase in phases)
         self.is_complex = any(phase.is_complex for phase in phases)
         scale = _TRANSIENT_INSTRUCTIONS if self.is_transient else _INSTRUCTIONS
