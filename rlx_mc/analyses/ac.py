@@ -9,10 +9,10 @@ from rlx_mc.analyses.analysis import Analysis, Recording
 from rlx_mc.analyses.outputs import Axis, Outputs
 from rlx_mc.analyses.phase import Draw
 from rlx_mc.analyses.phasors import ContinuousPhase, decibels, degrees
-from rlx_mc.analyses.points import Points, Reals, axis_of, read_at_corners
+from rlx_mc.analyses.points import Points, Reals, read_at_corners
 from rlx_mc.analyses.probes import calls_in, unknowns_read
 from rlx_mc.analyses.recorder import Gait, Recorder
-from rlx_mc.analyses.small_signal import FrequencySweep, Phasors, read_frequencies
+from rlx_mc.analyses.small_signal import FrequencySweep, Phasors, frequency_axis, read_frequencies
 from rlx_mc.circuit.circuit import Circuit
 from rlx_mc.circuit.equations import Loaded
 from rlx_mc.devices.port import AC_IMAG, AC_REAL
@@ -30,7 +30,8 @@ class Ac(Analysis):
 
     def __init__(self, fields: Fields, circuit: Circuit, outputs: Outputs) -> None:
         super().__init__(fields, circuit, outputs)
-        self.axis = axis_of("ac", "frequency", "Hz", read_at_corners(fields, circuit, read_frequencies))
+        self.frequencies = read_at_corners(fields, circuit, read_frequencies)
+        self.axis = frequency_axis("ac", self.frequencies)
 
     def trace(self, draw: Draw, bias: Array | None, recording: Recording) -> None:
         assert bias

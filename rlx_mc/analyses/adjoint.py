@@ -32,22 +32,22 @@ class Terminals(NamedTuple):
         return divide(-1.0, self.of(solution).real) if self.is_current else self.of(solution).real
 
 
-class Path:
+class SignalPath:
     """The start of a .noise or .tf card: an output, then the source that is the input."""
 
     def __init__(self, fields: Fields) -> None:
         self._place = fields.card.place
-        self._output, self._source = read_probe(fields, {}), fields.part()
+        self.output, self.source = read_probe(fields, {}), fields.part()
 
     def terminals(self, network: Network) -> tuple[Terminals, Terminals]:
         """Those of the output and of the input."""
-        self._output.check(network)
-        signal = self._output.term
+        self.output.check(network)
+        signal = self.output.term
         if not isinstance(signal, Signal) or signal.function not in ("v", "i"):
             raise InputError("the output must be v(node), v(node,node) or i(source)", self._place)
         nodes = [network.index[name] for name in (*signal.names, GROUND)] if signal.function == "v" else None
         output = Terminals(nodes[0], nodes[1], False) if nodes else _source(network, signal.names[0], "v", self._place)
-        return output, _source(network, self._source, "vi", self._place)
+        return output, _source(network, self.source, "vi", self._place)
 
 
 def _source(network: Network, name: str, letters: str, place: Place) -> Terminals:

@@ -33,7 +33,7 @@ class Analysis(ABC):
     is_measurable = True
 
     def __init__(self, fields: Fields, circuit: Circuit, outputs: Outputs) -> None:
-        self.place, self.outputs = fields.card.place, outputs
+        self.card, self.place, self.outputs = fields.card, fields.card.place, outputs
         self.curves: dict[str, tuple[Term, Curve]] = {}
         self.initial: dict[int, Term] = {}  # from .ic, by unknown
 

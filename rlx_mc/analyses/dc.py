@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,7 +32,14 @@ _USUAL_STEPS = 100  # of a linear sweep whose card gives no step
 _UNITS = {"v": "V", "i": "A", "r": "Ω"}
 
 
-def read_sweep(fields: Fields) -> tuple[str, Reals]:
+class SweptValues(NamedTuple):
+    """One sweep of a .dc card: the name of a part, of a parameter or `temp`, and its values."""
+
+    name: str
+    points: Reals
+
+
+def _read_sweep(fields: Fields) -> SweptValues:
     spacing = fields.accept(*_SPACINGS)
     fields.accept("param")
     name = fields.word("what to sweep")
@@ -41,10 +48,10 @@ def read_sweep(fields: Fields) -> tuple[str, Reals]:
     while fields.at_value() and (spacing == "list" or len(values) < 3):
         values.append(fields.number("a value of the sweep"))
     if spacing == "list":
-        return name, np.array(values)
+        return SweptValues(name, np.array(values))
     if len(values) == 2 and spacing == "lin":
         fields.scope.globals.note(f"{fields.card.place}: the sweep of {name} has no step, so it takes {_USUAL_STEPS}")
-        return name, np.linspace(values[0], values[1], _USUAL_STEPS + 1 if values[0] != values[1] else 1)
+        return SweptValues(name, np.linspace(values[0], values[1], _USUAL_STEPS + 1 if values[0] != values[1] else 1))
     if len(values) < 3 or values[2] == 0 or (spacing != "lin" and values[0] * values[1] <= 0):
         raise InputError("expected a start, an end and a step that is not 0; a logarithmic sweep cannot reach 0")
     first, last, step = values
@@ -53,25 +60,26 @@ def read_sweep(fields: Fields) -> tuple[str, Reals]:
     if abs(extent) / step >= MAX_POINTS:
         raise InputError(f"the sweep has more than the limit of {MAX_POINTS:,} points")
     offsets = math.copysign(step, extent) * np.arange(int(abs(extent) / step + 1e-9) + 1)
-    return name, first + offsets if spacing == "lin" else first * base**offsets
+    return SweptValues(name, first + offsets if spacing == "lin" else first * base**offsets)
 
 
 class Dc(Analysis):
     def __init__(self, fields: Fields, circuit: Circuit, outputs: Outputs) -> None:
         super().__init__(fields, circuit, outputs)
-        inner = read_at_corners(fields, circuit, read_sweep)
-        name = inner[0][1][0]
+        inner = read_at_corners(fields, circuit, _read_sweep)
+        name = inner[0][1].name
         unit = "°C" if name == "temp" else _UNITS.get(name[0], "") if name in circuit.parts else ""
         self.axis = axis_of("dc", name, unit, [(corner, points) for corner, (_, points) in inner])
         self._start = outputs.add_start()
         self.names = {SWEPT: Signal(SWEPT)}
         outer: dict[str, Reals] = {}  # the outermost first
         while fields.rest:
-            swept, values = read_sweep(fields)
+            swept, values = _read_sweep(fields)
             total = math.prod(map(len, [self.axis.points, values, *outer.values()]))
             if total > MAX_POINTS or swept in (name, *outer):
                 raise InputError(f"the sweeps must differ, and have at most {MAX_POINTS:,} points together")
             outer = {swept: values} | outer
+        self._outer_sweeps = [SweptValues(*sweep) for sweep in reversed(outer.items())]
         self._outer = [dict(zip(outer, values, strict=True)) for values in itertools.product(*outer.values())]
         self.curves_a_probe = len(self._outer)
         self.is_measurable = len(self._outer) == 1
@@ -79,6 +87,10 @@ class Dc(Analysis):
         for swept in every:
             attach_knob(circuit, swept, is_swept=True)
         allow_shorts(circuit, [swept for swept, values in every.items() if not values.all()])
+
+    def sweeps(self, corner: Mapping[str, float]) -> list[SweptValues]:
+        """The card's sweeps at `corner`, the innermost first."""
+        return [SweptValues(self.axis.name, self.axis.at(corner)), *self._outer_sweeps]
 
     def follow(self, probe: Probe) -> None:
         """One curve for each combination of the values of the outer sweeps, in consecutive rows."""

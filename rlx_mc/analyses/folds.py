@@ -23,7 +23,7 @@ class Fold(ABC):
     def result(self) -> Num: ...
 
 
-class Event(Fold):
+class Locator(Fold):
     """A place on the axis. Its `result` is that place, or the value or derivative of a signal there."""
 
     def __init__(self, own: Sequence[Term], read: Term | None, is_derivative: bool) -> None:
@@ -40,7 +40,7 @@ class Event(Fold):
         return self._value.value if self._reads else self.place.value
 
 
-class At(Event):
+class FixedPlace(Locator):
     """A given place. One before `begin` is not found."""
 
     def __init__(self, place: Num, begin: Num, read: Term | None = None, is_derivative: bool = False) -> None:
@@ -55,7 +55,7 @@ class At(Event):
             self._mark(nearest, segments)
 
 
-class Crossing(Event):
+class Crossing(Locator):
     """Where `signal` passes `level` for the `count`-th time in the window; the last time if `count` is infinite."""
 
     def __init__(
@@ -91,7 +91,7 @@ class Crossing(Event):
 class Interval(Fold):
     """From one event to another."""
 
-    def __init__(self, trigger: Event, target: Event) -> None:
+    def __init__(self, trigger: Locator, target: Locator) -> None:
         self._events, self.terms = (trigger, target), [*trigger.terms, *target.terms]
 
     def add(self, start: Num, end: Num, segments: Sequence[Segment]) -> None:
@@ -139,7 +139,7 @@ def _is_all(low: Num, high: Num) -> bool:
     return isinstance(low, float) and isinstance(high, float) and low == -math.inf and high == math.inf
 
 
-class Extreme(Windowed):
+class MinMax(Windowed):
     KINDS = ("min", "max", "pp", "min_at", "max_at")
 
     def __init__(self, kind: str, signal: Term, window: tuple[Num, Num] | Interval) -> None:

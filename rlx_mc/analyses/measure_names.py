@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
 from rlx_mc.analyses import phasors
-from rlx_mc.analyses.measures import AXIS_UNIT, Measure, signal_of
+from rlx_mc.analyses.measure_records import AXIS_UNIT, Measure, measure_behind, signal_of
 from rlx_mc.circuit.circuit import Circuit
 from rlx_mc.errors import InputError
 from rlx_mc.netlist.dialects.rules import AC_MEASURES_ARE_COMPLEX
@@ -32,10 +32,10 @@ class MeasureNames:
         """`term`, with the phasor of each measure that it adds, multiplies or divides in the place of its magnitude."""
         if isinstance(term, Call) and term.function in phasors.ARITHMETIC:
             return call(term.function, *map(self.with_phase, term.arguments))
-        if not isinstance(term, Signal) or not term.function.startswith("measure "):
+        if not isinstance(term, Signal) or not measure_behind(term):
             return term
         if term.function not in self._phasors:
-            name = term.function.removeprefix("measure ")
+            name = measure_behind(term)
             raise InputError(f"the phase of {name} is not known here; measure it with FIND, on an earlier card")
         return self._phasors[term.function]
 
@@ -45,9 +45,9 @@ class MeasureNames:
         term = measure.probes[0].term if measure.probes else signal
         if measure.phase:
             name = f"{HIDDEN}phase of {measure.name}"
-            self._phases[signal_of(name).function] = measure._replace(name=name, start=measure.phase, shown=[])
+            self._phases[signal_of(name).function] = measure._replace(name=name, form=measure.phase, shown=[])
             self._phasors[signal.function] = call(phasors.polar, signal, signal_of(name))
-        elif not measure.start and not measure.shown:
+        elif not measure.form and not measure.shown:
             with suppress(InputError):  # then its own phase is not known either
                 formula = self.with_phase(term)
                 self._phasors[signal.function] = formula if phasors.is_phasor(formula) else signal

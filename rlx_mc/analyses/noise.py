@@ -4,14 +4,15 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate
 from typing import Any
 
-from rlx_mc.analyses.adjoint import Adjoint, Path
+from rlx_mc.analyses.ac import Ac
+from rlx_mc.analyses.adjoint import Adjoint, SignalPath
 from rlx_mc.analyses.analysis import Analysis, Recording
 from rlx_mc.analyses.outputs import Outputs
 from rlx_mc.analyses.phase import Draw
-from rlx_mc.analyses.points import Points, axis_of, read_at_corners
+from rlx_mc.analyses.points import Points, read_at_corners
 from rlx_mc.analyses.probes import Probe
 from rlx_mc.analyses.recorder import Gait
-from rlx_mc.analyses.small_signal import read_frequencies
+from rlx_mc.analyses.small_signal import frequency_axis, read_frequencies
 from rlx_mc.analyses.solution import Solution
 from rlx_mc.circuit.circuit import Circuit
 from rlx_mc.circuit.equations import Loaded
@@ -66,9 +67,10 @@ class Noise(Analysis):
 
     def __init__(self, fields: Fields, circuit: Circuit, outputs: Outputs) -> None:
         super().__init__(fields, circuit, outputs)
-        self._path = Path(fields)
+        self.path = SignalPath(fields)
         # PSpice and HSPICE take the frequencies of the AC sweep. The last number only spaces out a listing.
-        self._own = [] if fields.at_value() or not fields.rest else read_at_corners(fields, circuit, read_frequencies)
+        has_own = fields.rest and not fields.at_value()
+        self.frequencies = read_at_corners(fields, circuit, read_frequencies) if has_own else []
         if fields.at_value():
             fields.value()
         shares = {f"v({owner})": Signal(_SHARE + owner) for part in circuit.parts for owner in _owners(part)}
@@ -76,13 +78,12 @@ class Noise(Analysis):
         self.names = shares | {text.format(total): total for total in (_OUTPUT, _INPUT) for text in spellings}
 
     def bind(self, network: Network, others: Mapping[str, Analysis]) -> None:
-        if not self._own and "ac" not in others:
+        if not self.frequencies and isinstance(ac := others.get("ac"), Ac):
+            self.frequencies = ac.frequencies
+        if not self.frequencies:
             raise InputError(".noise needs frequencies: its own, like `dec 20 10 1meg`, or an .ac card's", self.place)
-        if self._own:
-            self.axis = axis_of("noise", "frequency", "Hz", self._own)
-        else:
-            self.axis = others["ac"].axis._replace(analysis="noise")
-        self._output, self._input = self._path.terminals(network)
+        self.axis = frequency_axis("noise", self.frequencies)
+        self._output, self._input = self.path.terminals(network)
         self.units = {"onoise": "VA"[self._output.is_current], "inoise": "AV"[self._input.is_current]}
         for name, unit in self.units.items():
             self.follow(Probe(name, self.names[name], f"{unit}/√Hz", self.place))

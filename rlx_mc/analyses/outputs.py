@@ -1,10 +1,20 @@
 """The rows of a draw's results, and what each holds."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+T = TypeVar("T")
+ByCorner = Sequence[
+    tuple[Mapping[str, float], T]
+]  # what a card says, for each set of the corners' values that it reads
+
+
+def for_corner(by_corner: ByCorner[T], corner: Mapping[str, float]) -> T:
+    """The entry for `corner`, which need not name a parameter that has only one value."""
+    return next(entry for values, entry in by_corner if all(corner.get(name, x) == x for name, x in values.items()))
 
 
 class Scalar(NamedTuple):
@@ -24,14 +34,11 @@ class Axis(NamedTuple):
     name: str
     unit: str
     points: NDArray[np.float64]
-    by_corner: Sequence[tuple[Mapping[str, float], NDArray[np.float64]]] = ()
+    by_corner: ByCorner[NDArray[np.float64]] = ()
 
     def at(self, corner: Mapping[str, float]) -> NDArray[np.float64]:
-        """The points at `corner`, which need not name a parameter that has only one value."""
-        for values, points in self.by_corner:
-            if all(corner.get(name, value) == value for name, value in values.items()):
-                return points
-        return self.points
+        """The points at `corner`."""
+        return for_corner([*self.by_corner, ({}, self.points)], corner)
 
 
 class Curve(NamedTuple):

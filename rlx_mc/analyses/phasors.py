@@ -25,10 +25,14 @@ def degrees(z: Num) -> Num:
     return f.atan2(imaginary(z), real(z)) * (180 / math.pi)
 
 
+def radians(angle: Num) -> Num:
+    """An `angle` in degrees, in radians."""
+    return angle * (math.pi / 180)
+
+
 def polar(magnitude: Num, angle: Num) -> Num:
     """The phasor with this magnitude, and this angle in degrees."""
-    radians = angle * (math.pi / 180)
-    return Complex(magnitude * f.cos(radians), magnitude * f.sin(radians))
+    return Complex(magnitude * f.cos(radians(angle)), magnitude * f.sin(radians(angle)))
 
 
 def times_j(z: Num) -> Num:
@@ -66,6 +70,11 @@ class ContinuousPhase:
         if self._last:
             angle = self._last.value = angle - 360 * f.nearest((angle - self._last.value) / 360)
         return angle
+
+
+def unwrapped_phase(phasor: terms.Term) -> terms.Term:
+    """The phase of `phasor`, which starts within ±180° and never jumps."""
+    return terms.call(ContinuousPhase(counts_integrators=False), phasor)
 
 
 # The letters after `v` or `i`, and the functions of whole expressions: (function, unit if it has its own)

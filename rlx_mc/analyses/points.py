@@ -1,13 +1,13 @@
 """The points of a sweep whose card may read parameters that corners set, as in `.dc V1 0 {top} 0.1`."""
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rlx_mc.analyses.outputs import Axis
+from rlx_mc.analyses.outputs import Axis, ByCorner
 from rlx_mc.analyses.phase import Draw
 from rlx_mc.circuit.circuit import Circuit
 from rlx_mc.errors import InputError
@@ -20,7 +20,7 @@ T = TypeVar("T")
 Reals = NDArray[np.float64]
 
 
-class FieldsAtCorner(Fields):
+class _FieldsAtCorner(Fields):
     """The rest of a card, whose numbers may read the knobs in `values`. `names_read` are those that they do."""
 
     def __init__(self, fields: Fields, values: Mapping[str, float]) -> None:
@@ -42,25 +42,25 @@ class FieldsAtCorner(Fields):
         return self._values[leaf.name]
 
 
-def read_at_corners(fields: Fields, circuit: Circuit, read: Callable[[Fields], T]) -> list[tuple[dict[str, float], T]]:
+def read_at_corners(fields: Fields, circuit: Circuit, read: Callable[[Fields], T]) -> ByCorner[T]:
     """What `read` makes of the next fields, for each combination of the values of the knobs that they read."""
-    first = FieldsAtCorner(fields, {name: values[0] for name, values in circuit.corners.items()})
+    first = _FieldsAtCorner(fields, {name: values[0] for name, values in circuit.corners.items()})
     read(first)
     names = sorted(first.names_read)
     circuit.shaping.update(names)
     combinations = itertools.product(*[circuit.corners[name] for name in names])
     corners = [dict(zip(names, values, strict=True)) for values in combinations]
-    found = [(corner, read(FieldsAtCorner(fields, corner))) for corner in corners]
+    found = [(corner, read(_FieldsAtCorner(fields, corner))) for corner in corners]
     fields.position = first.position
     return found
 
 
-def axis_of(analysis: str, name: str, unit: str, by_corner: Sequence[tuple[Mapping[str, float], Reals]]) -> Axis:
+def axis_of(analysis: str, name: str, unit: str, by_corner: ByCorner[Reals]) -> Axis:
     longest = max((points for _, points in by_corner), key=len)
     return Axis(analysis, name, unit, longest, by_corner if len(by_corner) > 1 else ())
 
 
-def at_corner(draw: Draw, by_corner: Sequence[tuple[Mapping[str, float], Num]]) -> Num:
+def at_corner(draw: Draw, by_corner: ByCorner[Num]) -> Num:
     """The value that is listed for the draw's corner."""
     chosen = by_corner[0][1]
     for corner, listed in by_corner[1:]:

@@ -1,6 +1,5 @@
 """What a user asks to see: formulas of signals, read from a card and checked against the circuit."""
 
-import math
 import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
@@ -68,7 +67,7 @@ class _Reader:
 
     def _bind(self, term: Term, unit: str) -> Tree:
         if unit == "°" and self._in_radians:
-            term, unit = term * (math.pi / 180), "rad"
+            term, unit = call(phasors.radians, term), "rad"
         self._bound[name := f"#{len(self._bound)}"], self.units[term] = term, unit
         return Name(name)
 

@@ -10,9 +10,10 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from rlx_mc.analyses.folds import Fold, NoiseTotal
 from rlx_mc.analyses.measure_names import MeasureNames
-from rlx_mc.analyses.measures import AXIS_UNIT, Measure, MeasureReader, read_heading, signal_of
+from rlx_mc.analyses.measure_records import AXIS_UNIT, Measure, Reduction, measure_behind, signal_of
+from rlx_mc.analyses.measure_tracing import FoldBuilder
+from rlx_mc.analyses.measures import MeasureReader, read_heading
 from rlx_mc.analyses.phase import Draw
 from rlx_mc.analyses.probes import Probe, read_probe
 from rlx_mc.analyses.recorder import Recorder
@@ -37,10 +38,10 @@ class Rounds:
         self._schedule, self._analyses, self._outputs = schedule, schedule.analyses, schedule.outputs
         self._default = next((kind for kind in _LATEST_FIRST if kind in self._analyses), "op")
         self._note = schedule.circuit.deck.scope.globals.note
-        self._measures: dict[str, Measure] = {}
+        self.measures: dict[str, Measure] = {}
         self._rounds = {name: 0 for name, scalar in self._outputs.scalars.items() if scalar.analysis == "tf"}
         self._read_measures()
-        for name in self._measures:
+        for name in self.measures:
             self._round_of(name, ())
         for kind, analysis in self._analyses.items():
             if probes is None:
@@ -62,7 +63,7 @@ class Rounds:
             else []
         )
         wanted = [*{p.name: p for p in [*asked, *[probe for _, probe in vectors], *usual]}.values()]
-        is_measured = any(measure.analysis == kind for measure in self._measures.values())
+        is_measured = any(measure.analysis == kind for measure in self.measures.values())
         excess = (
             f"{max(len(wanted), len(analysis.curves)):,} signals at {points:,} points{' with corners' * (corners > 1)} "
             f"are past the limit of {MAX_FOLLOWED // len(self._analyses):,} values with statistics"
@@ -77,9 +78,9 @@ class Rounds:
     def _read_measures(self) -> None:
         schedule, deck = self._schedule, self._schedule.circuit.deck
         for name, unit in getattr(self._analyses.get("noise"), "units", {}).items():
-            total = partial(_whole_band, self._analyses["noise"].names[name])
-            self._add(Measure(f"{name}_total", "noise", unit, self._analyses["noise"].place, total, [], []))
-        names = [*self._measures, *self._rounds]
+            total = Reduction("integ", self._analyses["noise"].names[name], {})
+            self._add(Measure(f"{name}_total", "noise", unit, self._analyses["noise"].card, total, [], []))
+        names = [*self.measures, *self._rounds]
         for fields in schedule.cards(*directives.MEASURES):
             with schedule.reading(fields):
                 names.append(read_heading(fields)[1])
@@ -102,14 +103,14 @@ class Rounds:
         analysis = self._analyses.get(kind)
         if name in self._outputs.scalars:
             raise InputError(f"there is already a result called {name}; rename this one")
-        if measure.start and not hasattr(analysis, "axis"):
+        if measure.form and not hasattr(analysis, "axis"):
             if kind in ("op", "tf"):
                 raise InputError(f"{name} needs a sweep; at the operating point, use FIND or PARAM with no place")
-            self._note(f"{measure.place}: there is no .{kind} card, so {name} is not measured")
+            self._note(f"{measure.card.place}: there is no .{kind} card, so {name} is not measured")
             return
-        if measure.start and analysis and not analysis.is_measurable:
+        if measure.form and analysis and not analysis.is_measurable:
             raise InputError("a measure of two nested sweeps has no single value; make the outer one a corner")
-        if not measure.start and measure.shown and (kind not in ("op", "dc", "tf") or not self._schedule.has_bias):
+        if not measure.form and measure.shown and (kind not in ("op", "dc", "tf") or not self._schedule.has_bias):
             raise InputError(f"{name} reads a signal at no particular place; add AT= or WHEN, or use MAX or AVG")
         for probe in measure.probes:
             self._schedule.admit(probe)
@@ -118,27 +119,27 @@ class Rounds:
             if kind == "noise" and any(signal.names for signal in probe.signals()):
                 raise InputError(f"a noise measure can read onoise, inoise and v(part), not {probe.name}")
             if probe.unit == "°" and str(self._schedule.circuit.deck.scope.globals.dialect) == "unknown":
-                self._note(f"{measure.place}: {probe.name} is in degrees; with --dialect ngspice it is in radians")
+                self._note(f"{measure.card.place}: {probe.name} is in degrees; with --dialect ngspice it is in radians")
         unit = analysis.axis.unit if analysis and measure.unit == AXIS_UNIT else measure.unit
-        self._measures[name] = measure
+        self.measures[name] = measure
         if name.startswith(directives.HIDDEN):
             return
-        row = self._outputs.add_scalar(name, unit, kind if measure.start or not measure.shown else "op")
-        if not measure.start and measure.shown and all(signal.names for signal in measure.probes[0].signals()):
+        row = self._outputs.add_scalar(name, unit, kind if measure.form or not measure.shown else "op")
+        if not measure.form and measure.shown and all(signal.names for signal in measure.probes[0].signals()):
             self._schedule.static_rows.append(row)
 
     def _round_of(self, name: str, waiting: tuple[str, ...]) -> int:
         """The round after which the measure is known. Those that it reads come before it in `_rounds`."""
         if name not in self._rounds:
-            measure = self._measures[name]
+            measure = self.measures[name]
             if name in waiting:
-                raise InputError(f"the measures {', '.join(waiting)} read each other in a circle", measure.place)
-            signals = [signal.function for probe in measure.probes for signal in probe.signals()]
-            needed = [signal.removeprefix("measure ") for signal in signals if signal.startswith("measure ")]
-            if absent := [other for other in needed if other not in self._measures and other not in self._rounds]:
-                self._note(f"{measure.place}: {name} reads {absent[0]}, which is not measured")
+                raise InputError(f"the measures {', '.join(waiting)} read each other in a circle", measure.card.place)
+            signals = [signal for probe in measure.probes for signal in probe.signals()]
+            needed = [*filter(None, map(measure_behind, signals))]
+            if absent := [other for other in needed if other not in self.measures and other not in self._rounds]:
+                self._note(f"{measure.card.place}: {name} reads {absent[0]}, which is not measured")
             rounds = [self._round_of(other, (*waiting, name)) for other in needed if other not in absent]
-            self._rounds[name] = max([known + bool(measure.start) for known in rounds], default=0)
+            self._rounds[name] = max([known + bool(measure.form) for known in rounds], default=0)
         return self._rounds[name]
 
     def _vectors(self, kind: str) -> Iterator[tuple[str, Probe]]:
@@ -149,7 +150,7 @@ class Rounds:
                 with schedule.reading(fields):
                     name = fields.key()
                     probe = read_probe(fields, names, in_radians=schedule.circuit.deck.scope.globals.in_radians)
-                    if any(signal.function.startswith("measure ") for signal in probe.signals()):
+                    if any(map(measure_behind, probe.signals())):
                         raise InputError(f"{name} reads a measure, which a curve cannot, though measures of it can")
                     yield probe.name, schedule.admit(probe)._replace(name=name)
 
@@ -171,9 +172,9 @@ class Rounds:
                             fields.key(), fields.word()
                         elif (probe := read_probe(fields, {})).signals():
                             wanted.append(schedule.admit(probe))
-        for measure in self._measures.values():
-            if measure.analysis == kind and measure.start and not measure.name.startswith(directives.HIDDEN):
-                wanted += [p for p in measure.shown if not any(s.function.startswith("measure ") for s in p.signals())]
+        for measure in self.measures.values():
+            if measure.analysis == kind and measure.form and not measure.name.startswith(directives.HIDDEN):
+                wanted += [p for p in measure.shown if not any(map(measure_behind, p.signals()))]
         nodes = schedule.circuit.top_level_nodes()
         return wanted or [Probe.of_node(node, analysis.place, analysis.in_decibels) for node in nodes]
 
@@ -190,16 +191,11 @@ class Rounds:
 
         for round in range(max(self._rounds.values(), default=0) + 1):
             due = [
-                self._measures[name]
-                for name, known in self._rounds.items()
-                if known == round and name in self._measures
+                self.measures[name] for name, known in self._rounds.items() if known == round and name in self.measures
             ]
             for kind, analysis in self._analyses.items():
-                folds = {
-                    m.name: m.start(evaluate, analysis.first_measured(draw))
-                    for m in due
-                    if m.start and m.analysis == kind
-                }
+                builder = FoldBuilder(kind, evaluate, analysis.first_measured(draw))
+                folds = {m.name: builder.fold(m.form) for m in due if m.form and m.analysis == kind}
                 if folds or round == 0:
                     # Parts keep state, such as a switch's position, which one sweep must not leave to the next.
                     network, inputs, level = draw.equations.network, draw.equations.inputs, draw.equations.pin_level
@@ -210,12 +206,8 @@ class Rounds:
                 for name, fold in folds.items():
                     publish(name, fold.result())
             for measure in due:
-                if not measure.start:
+                if not measure.form:
                     solution = Solution(draw.equations, bias, draw.conditions) if bias and measure.shown else None
                     term = measure.probes[0].term
                     publish(measure.name, solution.value(term, draw.measured) if solution else evaluate(term))
         return bias
-
-
-def _whole_band(density: Term, _evaluate: object, _begin: float) -> Fold:
-    return NoiseTotal("integ", density, (-float("inf"), float("inf")))

@@ -23,6 +23,7 @@ from rlx_mc.netlist.terms import Signal, Term, Variable, leaves
 
 if TYPE_CHECKING:
     from rlx_mc.analyses.analysis import Analysis
+    from rlx_mc.analyses.measure_records import Measure
 
 
 class Schedule:
@@ -47,7 +48,8 @@ class Schedule:
                 self._read_analysis(fields)
         tran = self.analyses.get("tran")
         self.network = Network(circuit, in_time=tran is not None)
-        self._solves_bias = any(self.cards(".op")) or [*self.analyses] != ["tran"]
+        self.has_op_card = any(self.cards(".op"))
+        self._solves_bias = self.has_op_card or [*self.analyses] != ["tran"]
         self.has_bias = self._solves_bias or not (tran and tran.skips_bias)
         self._start = self.outputs.add_start()
         self.guesses, initial = self._starting_values(".nodeset"), self._starting_values(".ic")
@@ -72,10 +74,14 @@ class Schedule:
             elif "(" in name:
                 self._require_op(name, place)
 
+    @property
+    def measures(self) -> list["Measure"]:
+        return [*self._rounds.measures.values()] if self._rounds else []
+
     def _require_op(self, name: str, place: Place | None) -> None:
         """Beside a sweep, limits on a signal could be meant for all of it, and must not pass on its bias alone."""
         swept = [kind for kind in ("tran", "ac", "dc") if kind in self.analyses]
-        if swept and not any(self.cards(".op")):
+        if swept and not self.has_op_card:
             raise InputError(
                 f"{name} has a value at each point of .{swept[0]}. Put the limits on a measure, such as "
                 f"--card '.meas {swept[0]} peak max {name}'; or, for the operating point, add .op to the netlist",

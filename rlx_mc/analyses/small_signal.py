@@ -2,15 +2,16 @@
 
 import math
 from abc import abstractmethod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rlx_mc.analyses.analysis import MAX_POINTS
 from rlx_mc.analyses.newton import add_pins
+from rlx_mc.analyses.outputs import Axis, ByCorner
 from rlx_mc.analyses.phase import Draw, Phase, System
-from rlx_mc.analyses.points import Points
+from rlx_mc.analyses.points import Points, axis_of
 from rlx_mc.analyses.solution import Solution
 from rlx_mc.circuit.equations import Loaded
 from rlx_mc.devices.port import AC_IMAG, AC_REAL, Conditions, Flow, Pair
@@ -21,7 +22,21 @@ from rlx_mc.jit.dual import slopes
 from rlx_mc.netlist.fields import Fields
 
 
-def read_frequencies(fields: Fields) -> NDArray[np.float64]:
+class Frequencies(NamedTuple):
+    """The frequencies of an .ac or .noise card. `density` counts all points, or those of a decade or octave."""
+
+    spacing: str  # dec, oct, lin or list
+    density: float
+    first: float
+    last: float
+    points: NDArray[np.float64]
+
+
+def frequency_axis(analysis: str, frequencies: ByCorner[Frequencies]) -> Axis:
+    return axis_of(analysis, "frequency", "Hz", [(corner, sweep.points) for corner, sweep in frequencies])
+
+
+def read_frequencies(fields: Fields) -> Frequencies:
     """`dec`, `oct` or `lin` with a count and two ends, or `list` with the frequencies."""
     spacing = fields.accept("dec", "oct", "lin", "list", "poi") or "lin"
     if spacing in ("list", "poi"):
@@ -31,7 +46,7 @@ def read_frequencies(fields: Fields) -> NDArray[np.float64]:
         points = sorted(points[spacing == "poi" :])
         if not points or points[0] < 0:
             raise InputError("expected a list of frequencies, none of them negative")
-        return np.array(points)
+        return Frequencies("list", len(points), points[0], points[-1], np.array(points))
     count, first, last = (fields.number(what) for what in ("the number of points", "the start", "the end"))
     if count < 1 or last < first or first < 0 or (first == 0 and spacing != "lin"):
         raise InputError("expected at least 1 point, a start above 0 Hz and an end not below it. In SPICE, M is milli")
@@ -39,14 +54,12 @@ def read_frequencies(fields: Fields) -> NDArray[np.float64]:
     if steps >= MAX_POINTS:
         raise InputError(f"the sweep has more than the limit of {MAX_POINTS:,} points")
     if spacing == "lin":
-        return np.linspace(first, last, int(count))
+        return Frequencies(spacing, count, first, last, np.linspace(first, last, int(count)))
     # As in ngspice, decades stretch their steps a little to end on `last`, and octaves stop short of it.
     whole = int(steps + 1e-9)
-    return (
-        np.geomspace(first, last, whole + 1)
-        if spacing == "dec" and whole
-        else first * 2 ** (np.arange(whole + 1) / count)
-    )
+    if spacing == "dec" and whole:
+        return Frequencies(spacing, count, first, last, np.geomspace(first, last, whole + 1))
+    return Frequencies(spacing, count, first, last, first * 2 ** (np.arange(whole + 1) / count))
 
 
 class _Admittance:

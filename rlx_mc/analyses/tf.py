@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rlx_mc.analyses.adjoint import Adjoint, Path, Terminals
+from rlx_mc.analyses.adjoint import Adjoint, SignalPath, Terminals
 from rlx_mc.analyses.analysis import Analysis, Recording
-from rlx_mc.analyses.measures import signal_of
+from rlx_mc.analyses.measure_records import signal_of
 from rlx_mc.analyses.outputs import Axis, Outputs
 from rlx_mc.analyses.phase import Draw
 from rlx_mc.analyses.points import Points
@@ -26,10 +26,10 @@ class Tf(Analysis):
 
     def __init__(self, fields: Fields, circuit: Circuit, outputs: Outputs) -> None:
         super().__init__(fields, circuit, outputs)
-        self._path = Path(fields)
+        self.path = SignalPath(fields)
 
     def bind(self, network: Network, others: Mapping[str, Analysis]) -> None:
-        self._output, self._input = self._path.terminals(network)
+        self._output, self._input = self.path.terminals(network)
         self._rows = {name: self.outputs.add_scalar(name, unit, "tf") for name, unit in _UNITS.items()}
 
     def trace(self, draw: Draw, bias: Array | None, recording: Recording) -> None:

@@ -6,7 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import cache, reduce
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from rlx_mc.devices.port import Port
 from rlx_mc.errors import InputError, Place, suggestion
@@ -15,6 +15,9 @@ from rlx_mc.jit import functions as f
 from rlx_mc.netlist.fields import Fields
 from rlx_mc.netlist.models import Model
 from rlx_mc.netlist.terms import Term, call
+
+if TYPE_CHECKING:
+    from rlx_mc.devices.ngspice.element import Element
 
 # By name: a number or traced value; a tuple of those; a formula of signals; or None or a string, which
 # choose between forms of the equations.
@@ -50,6 +53,8 @@ class Device(ABC):
     has_only_junctions: ClassVar[bool] = False
     is_passive: ClassVar[bool] = False  # unless its principal value is negative, it cannot make a circuit unstable
     has_branch: ClassVar[bool] = False  # its current is the unknown `i`
+    # The letter of the ngspice card that has just the principal value, which a .dc card can then sweep.
+    plain_letter: ClassVar[str] = ""
     is_noiseless: ClassVar[bool] = False
     multiplier: Num  # the circuit scales every flow by the part's `m`, so a device describes just one
 
@@ -59,6 +64,11 @@ class Device(ABC):
     @abstractmethod
     def load(self, net: Port) -> None:
         """Tells `net` of the currents and charges at its voltages."""
+
+    @classmethod
+    def write(cls, element: Element) -> None:
+        """Writes one part as cards for ngspice, with the values of the draw that is replayed."""
+        element.warn(f"such device; {element.name} is left out")
 
     @classmethod
     def varied(cls, parameters: Parameters, is_relative: bool) -> str:

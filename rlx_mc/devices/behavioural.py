@@ -5,7 +5,9 @@ from typing import Any
 
 from rlx_mc.devices.base import COMMON, Device, Parameters, Part, model_parameters, temperature_factor
 from rlx_mc.devices.expression import bind, evaluate
-from rlx_mc.devices.laplace import read_transfer, transformed
+from rlx_mc.devices.laplace import read_transfer, transformed, write_transformed
+from rlx_mc.devices.ngspice.element import Element
+from rlx_mc.devices.ngspice.spelling import scaled
 from rlx_mc.devices.options import read_options
 from rlx_mc.devices.parasitics import load_shunts
 from rlx_mc.devices.port import Port
@@ -78,7 +80,19 @@ class BehaviouralVoltage(_Behavioural):
     def load(self, net: Port) -> None:
         net.voltage("p", "n", self.value(net))
 
+    @classmethod
+    def write(cls, element: Element) -> None:
+        element.shunts()
+        element.meter()
+        element.across("b", v=write_transformed(element, element.expression()))
+
 
 class BehaviouralCurrent(_Behavioural):
     def load(self, net: Port) -> None:
         net.flow("p", "n", self.value(net))
+
+    @classmethod
+    def write(cls, element: Element) -> None:
+        element.meter()
+        element.shunts()
+        element.across("b", i=scaled(element.m, write_transformed(element, element.expression())))

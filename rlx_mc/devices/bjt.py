@@ -4,6 +4,7 @@ import math
 
 from rlx_mc.devices.base import Device, Parameters, Part, model_parameters, note_unpublished
 from rlx_mc.devices.junction import Avalanche, Depletion, Junction, exponential
+from rlx_mc.devices.ngspice.element import Element
 from rlx_mc.devices.physics import Warming, flicker_noise, positive_power, shot_noise
 from rlx_mc.devices.port import Port
 from rlx_mc.devices.semiconductor import (
@@ -17,6 +18,7 @@ from rlx_mc.devices.semiconductor import (
     reciprocal,
     require_level,
     require_positive,
+    write_with_model,
 )
 from rlx_mc.jit import Num, is_zero, plain
 from rlx_mc.jit import functions as f
@@ -182,3 +184,11 @@ class Bipolar(Device):
         is_leaky = not is_zero(self.substrate.saturation)
         v = poles.across(anode, cathode, self.substrate, start=0.0) if is_leaky else poles.v(anode, cathode)
         poles.flow(anode, cathode, self.substrate.current(v) + poles.gmin * v, self.substrate_layer.charge(v))
+
+    @classmethod
+    def write(cls, element: Element) -> None:
+        usual = {key: value for key, value in MODEL.items() if key != "subs"}
+        kind = "npn" if element.p["polarity"] == "n" else "pnp"
+        write_with_model(
+            element, "q", kind, usual, unknown=("bvcbo", "bvbe"), subs=-1 if element.p["geometry"] == "lateral" else 1
+        )

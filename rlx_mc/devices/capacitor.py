@@ -2,14 +2,18 @@
 
 from rlx_mc.devices.base import Device, Parameters, Part, temperature_factor
 from rlx_mc.devices.expression import bind, evaluate
-from rlx_mc.devices.initial import CAPACITOR_OHMS, held, read_hold
+from rlx_mc.devices.initial import CAPACITOR_OHMS, held, read_hold, while_held
+from rlx_mc.devices.ngspice.element import Element
+from rlx_mc.devices.ngspice.spelling import fill, scaled
 from rlx_mc.devices.parasitics import PARASITICS, load_resistance, load_shunts, series_drop
-from rlx_mc.devices.passive import read_passive
+from rlx_mc.devices.passive import read_passive, write_linear
 from rlx_mc.devices.port import Port
 from rlx_mc.errors import InputError
 from rlx_mc.jit import is_zero
 from rlx_mc.netlist.fields import Fields
 from rlx_mc.netlist.terms import has_signal
+
+_OPEN_OHMS = 1e15
 
 
 def read(fields: Fields) -> Part:
@@ -50,6 +54,11 @@ class Capacitor(Device):
     def store(self, net: Port, plate: str) -> None:
         net.flow(plate, "n", charge=self.size * net.initially(net.v(plate, "n"), self.initial))
 
+    @classmethod
+    def write(cls, element: Element) -> None:
+        _write_leads(element)
+        write_linear(element, "c", element.p["c"], **element.copies(), ic=element.p.get("ic"))
+
 
 class Varactor(Capacitor):
     """i = C·dv/dt, where C reads signals. A tolerance scales `gain`."""
@@ -61,6 +70,16 @@ class Varactor(Capacitor):
         slew = net.differentiate("slew", net.initially(net.v(plate, "n"), self.initial))
         net.flow(plate, "n", evaluate(net, self.p["value"]) * self.size * slew, is_displacement=True)
 
+    @classmethod
+    def write(cls, element: Element) -> None:
+        _write_leads(element)
+        element.across(
+            "b",
+            i=scaled(
+                element.m, fill("{0} * {1}", element.expression(), element.rate(element.voltage(), element.p.get("ic")))
+            ),
+        )
+
 
 class ChargeLaw(Capacitor):
     """i = dQ/dt. A tolerance scales `gain`."""
@@ -70,3 +89,26 @@ class ChargeLaw(Capacitor):
 
     def store(self, net: Port, plate: str) -> None:
         net.flow(plate, "n", charge=evaluate(net, self.p["value"]) * self.size)
+
+    @classmethod
+    def write(cls, element: Element) -> None:
+        _write_leads(element)
+        # In picocoulombs, so that ngspice's tolerance on voltages does not swallow the charge.
+        element.across("b", i=scaled(element.m * 1e-12, element.rate(scaled(1e12, element.expression()))))
+
+
+def _write_leads(element: Element) -> None:
+    """Writes the parts around the capacitance: a meter, its parasitics, and the source that holds its `ic`."""
+    element.meter()
+    element.shunts(is_noisy=True)
+    if element.p.get("lser"):
+        outer = element.high
+        element.in_series("l", "lser", element.p["lser"] / element.m)
+        if element.p.get("rlshunt"):
+            ohms, options = element.resistance("rlshunt", is_noisy=True)
+            element.add("r", outer, element.high, ohms, role="rlshunt", **options)
+    element.series_resistance(is_noisy=True)
+    if "hold" in element.p:
+        source = element.new_node()
+        element.add("b", source, element.low, role="hold", v=while_held(element, element.p["ic"], element.voltage()))
+        element.add("r", element.high, source, CAPACITOR_OHMS / element.m, role="hold", ac=_OPEN_OHMS, noisy=0)

@@ -10,6 +10,7 @@ from typing import Any
 from rlx_mc.devices.base import COMMON, Device, Part, current_of
 from rlx_mc.devices.behavioural import TUNING, source_part
 from rlx_mc.devices.laplace import read_transfer
+from rlx_mc.devices.ngspice.element import Element
 from rlx_mc.devices.options import read_options
 from rlx_mc.devices.port import Port
 from rlx_mc.errors import InputError
@@ -147,6 +148,10 @@ class ControlledVoltage(Device):
     def load(self, net: Port) -> None:
         net.voltage("p", "n", self.p["gain"] * net.v("cp", "cn"))
 
+    @classmethod
+    def write(cls, element: Element) -> None:
+        _write_linear(element, "eh", element.p["gain"])
+
 
 class ControlledCurrent(Device):
     principal = "gain"
@@ -154,3 +159,17 @@ class ControlledCurrent(Device):
 
     def load(self, net: Port) -> None:
         net.flow("p", "n", self.p["gain"] * net.v("cp", "cn"))
+
+    @classmethod
+    def write(cls, element: Element) -> None:
+        _write_linear(element, "gf", element.p["gain"] * element.m)
+
+
+def _write_linear(element: Element, letters: str, gain: float) -> None:
+    """`letters` are those of the card that a voltage controls, and of the one that a current does."""
+    element.meter()
+    sensed, is_current, _ = element.part.nodes["cp"].partition("=")
+    if is_current:
+        element.across(letters[1], element.deck.meter(sensed), gain / element.deck.copies(sensed))
+    else:
+        element.across(letters[0], element.nodes["cp"], element.nodes["cn"], gain)

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Mapping
 
 from rlx_mc.devices.base import Device, Parameters, Part, current_of, other_part, temperature_factor
+from rlx_mc.devices.ngspice.element import Element
 from rlx_mc.devices.port import Port
 from rlx_mc.errors import InputError
 from rlx_mc.jit import functions as f
@@ -51,3 +52,9 @@ class Coupling(Device):
     def load(self, net: Port) -> None:
         for (a, b), mutual in self.mutuals.items():
             net.flow(f"i{a}", GROUND, charge=-mutual * net.initially(net.i(f"i{b}"), self.initial[b]))
+
+    @classmethod
+    def write(cls, element: Element) -> None:
+        coils = [element.deck.name("l", node.partition("=")[0]) for node in element.part.nodes.values()]
+        for k, pair in enumerate(itertools.combinations(coils, 2)):
+            element.add("k", *pair, max(-1.0, min(element.p["k"], 1.0)), role=str(k or ""))

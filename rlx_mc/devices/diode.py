@@ -7,17 +7,22 @@ from typing import Any
 from rlx_mc.devices import ideal_diode
 from rlx_mc.devices.base import Device, Parameters, Part, model_parameters, note_unpublished
 from rlx_mc.devices.junction import Avalanche, Depletion, Junction, generation_factor
+from rlx_mc.devices.ngspice.element import Element
+from rlx_mc.devices.ngspice.spelling import fill
 from rlx_mc.devices.physics import Warming, flicker_noise, shot_noise
 from rlx_mc.devices.port import Port
 from rlx_mc.devices.semiconductor import (
+    NO_AMPERES,
     Polarised,
     aliases,
     defaults,
+    each_of_stack,
     given,
     read_instance,
     reciprocal,
     require_level,
     require_positive,
+    write_with_model,
 )
 from rlx_mc.errors import InputError
 from rlx_mc.jit import Num, is_zero, plain
@@ -35,6 +40,7 @@ MODEL = defaults(
 ALIASES = aliases(
     "js=is ik=ikf vb=bv ib=ibv cj0=cjo cj=cjo pb=vj m=mj isw=jsw cjsw=cjp vjsw=php trs=trs1 tref=tnom t_measured=tnom"
 )
+_UNKNOWN_TO_NGSPICE = ("ibvl", "vp")
 MAX_STACK = 1000
 _STORED_OHMS = 1e3  # turns the stored charge's current into volts of a size that the solver's tolerances suit
 
@@ -142,6 +148,22 @@ class Diode(Device):
             return current
         return current / (1 + f.sqrt(f.maximum(crowding, 0.0)))
 
+    @classmethod
+    def write(cls, element: Element) -> None:
+        element.meter()
+        p, warming = element.p, Warming(element.p)
+        for key, coefficients in ("bv", ("tbv1", "tbv2")), ("ikf", ("tikf",)):
+            if "temp sweep" in element.deck.analyses and any(p[name] for name in coefficients):
+                element.warn(f"{coefficients[0]}; {key} stays as it is through the sweep")
+            p[key] = abs(p[key]) * warming.factor(*[p[name] for name in coefficients])
+        folded: dict[str, Any] = dict.fromkeys(("tbv1", "tbv2", "tikf"))
+        folded |= {"nr": p["nr"] if p["isr"] else None, "ibv": abs(p["ibv"]) if p["bv"] else None}
+        for number in each_of_stack(element):
+            if p["knee"] == "pspice":
+                _write_with_sharp_knee(element, number, folded)
+            else:
+                write_with_model(element, "d", "d", MODEL, unknown=_UNKNOWN_TO_NGSPICE, role=number, **folded)
+
 
 class _Breakdown:
     """A second exponential, mirrored about `onset`, which is placed so that `ibv` flows at `bv`."""
@@ -161,3 +183,25 @@ class _Breakdown:
     def current(self, v: Num, otherwise: Num) -> Num:
         current = f.where((v < -self.onset) & (v < -3 * self._thermal), self.avalanche.current(v), otherwise)
         return current + self._soft.current(v) if self._soft else current
+
+
+def _write_with_sharp_knee(element: Element, number: str, folded: dict[str, Any]) -> None:
+    """PSpice's knee is a drop of n·Vt·asinh(i / 2·ikf) in series with the diffusion current, and with no other."""
+    p, device = element.p, Diode(element.p | {"stack": 1.0})
+    if "temp sweep" in element.deck.analyses:
+        element.warn("such a knee as this ikf makes; it stays as it is through the sweep")
+    if p["rs"]:
+        element.in_series("r", f"rs{number}", 1 / (device.conductance * element.m), **element.noise())
+    simpler: dict[str, Any] = folded | {"rs": None, "ikf": None}
+    if p["isr"] or p["cjo"] or p["cjp"]:
+        no_diffusion: dict[str, Any] = dict.fromkeys(("jsw", "tt", "vp", "bv", "ibv", "ibvl")) | {"is": NO_AMPERES}
+        write_with_model(
+            element, "d", "d", MODEL, unknown=_UNKNOWN_TO_NGSPICE, role=f"layer{number}", **simpler | no_diffusion
+        )
+    anode, element.high = element.high, element.new_node()
+    thermal, offset = device.diffusion.thermal, math.log(device.diffusion.saturation / (2 * p["ikf"] * p["area"]))
+    exponent = fill("({0} / {1} + {2})", element.voltage(), thermal, offset)
+    drop = fill("{0} * (asinh(exp(min({1}, 20))) + uramp({1} - 20))", thermal, exponent)
+    element.add("b", anode, element.high, role=f"knee{number}", v=drop)
+    simpler |= dict.fromkeys(("isr", "nr", "cjo", "cjp"))
+    write_with_model(element, "d", "d", MODEL, unknown=_UNKNOWN_TO_NGSPICE, role=number, **simpler)

@@ -2,9 +2,18 @@
 
 from rlx_mc.devices.base import Device, Parameters
 from rlx_mc.devices.junction import Depletion
+from rlx_mc.devices.ngspice.deck import assignments
+from rlx_mc.devices.ngspice.element import Element
 from rlx_mc.devices.physics import Warming
 from rlx_mc.devices.port import Port
-from rlx_mc.devices.semiconductor import Polarised, defaults, given, reciprocal
+from rlx_mc.devices.semiconductor import (
+    NO_AMPERES,
+    Polarised,
+    defaults,
+    each_of_stack,
+    given,
+    reciprocal,
+)
 from rlx_mc.jit import Num, is_zero
 from rlx_mc.jit import functions as f
 
@@ -61,8 +70,25 @@ class IdealDiode(Device):
         self.forward.declare(net, poles.v(anode, "n") * share)
         if self.reverse:
             self.reverse.declare(net, -poles.v(anode, "n") * share)
-        leakage = poles.gmin if p["roff"] is None else 1 / p["roff"]
+        poles.flow(anode, "n", self._current(v, poles.gmin) * p["area"], self.depletion.charge(v) * p["area"])
+
+    def _current(self, v: Num, gmin: float) -> Num:
+        leakage = gmin if self.p["roff"] is None else 1 / self.p["roff"]
         current = leakage * v + self.forward.current(v, leakage)
-        if self.reverse:
-            current -= self.reverse.current(-v, leakage)
-        poles.flow(anode, "n", current * p["area"], self.depletion.charge(v) * p["area"])
+        return current - self.reverse.current(-v, leakage) if self.reverse else current
+
+    @classmethod
+    def write(cls, element: Element) -> None:
+        p = element.p
+        copies = element.m * p["area"]
+        gmin = float(element.deck.globals.options.get("gmin", 1e-12))
+        element.meter()
+        for number in each_of_stack(element):
+            if p["rs"]:
+                element.in_series("r", f"rs{number}", p["rs"] / copies, **element.noise())
+            element.across("b", i=cls(p)._current(element.voltage(), gmin) * copies, role=number)
+            if p["cjo"]:  # a junction that never conducts holds the charge
+                layer = {key: p[key] for key in ("vj", "mj", "fc", "tnom")}
+                layer |= {"cjo": p["cjo"] * copies, "is": NO_AMPERES, "n": 1e3}
+                model = element.deck.model(element.part, "d", *assignments(layer))
+                element.across("d", model, role=f"cjo{number}", **element.temperature_fields())

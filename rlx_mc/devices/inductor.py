@@ -5,9 +5,11 @@ from collections.abc import Collection
 from rlx_mc.devices.base import Device, Parameters, Part, current_of, temperature_factor
 from rlx_mc.devices.coupling import Coupling
 from rlx_mc.devices.expression import bind, evaluate
-from rlx_mc.devices.initial import INDUCTOR_OHMS, held, read_hold
+from rlx_mc.devices.initial import INDUCTOR_OHMS, held, read_hold, while_held
+from rlx_mc.devices.ngspice.element import NO_OHMS, Element
+from rlx_mc.devices.ngspice.spelling import fill, scaled
 from rlx_mc.devices.parasitics import PARASITICS, load_shunts, series_drop
-from rlx_mc.devices.passive import read_passive
+from rlx_mc.devices.passive import read_passive, write_linear
 from rlx_mc.devices.port import Port
 from rlx_mc.errors import InputError
 from rlx_mc.jit import Num
@@ -57,6 +59,11 @@ class Inductor(Device):
         """A voltage, and a flux whose rate adds to it."""
         return 0.0, self.size * net.initially(net.i(), self.initial)
 
+    @classmethod
+    def write(cls, element: Element) -> None:
+        initial = _write_leads(element)
+        write_linear(element, "l", element.p["l"] / element.m, ic=initial and initial * element.m)
+
 
 class Saturable(Inductor):
     """v = L·di/dt, where L reads signals. A tolerance scales `gain`."""
@@ -68,6 +75,12 @@ class Saturable(Inductor):
         slew = net.differentiate("slew", net.initially(net.i(), self.initial))
         return evaluate(net, self.p["value"]) * self.size * slew, 0.0
 
+    @classmethod
+    def write(cls, element: Element) -> None:
+        initial = _write_leads(element, needs_current=True)
+        slew = element.rate(scaled(1 / element.m, f"i({element.deck.meter(element.name)})"), initial)
+        element.across("b", v=fill("{0} * {1}", element.expression(), slew))
+
 
 class FluxLaw(Inductor):
     """v = d(flux)/dt. A tolerance scales `gain`."""
@@ -77,3 +90,29 @@ class FluxLaw(Inductor):
 
     def induced(self, net: Port) -> tuple[Num, Num]:
         return 0.0, evaluate(net, self.p["value"]) * self.size
+
+    @classmethod
+    def write(cls, element: Element) -> None:
+        _write_leads(element)
+        # In microwebers, so that ngspice's tolerance on voltages does not swallow the flux.
+        element.across("b", v=scaled(1e-6, element.rate(scaled(1e6, element.expression()))))
+
+
+def _write_leads(element: Element, needs_current: bool = False) -> float | None:
+    """Writes the parts around the inductance. Returns the initial current of one copy."""
+    element.shunts(is_noisy=True)
+    element.meter(always=needs_current)
+    element.series_resistance(is_noisy=True)
+    if "hold" in element.p:
+        element.meter(always=True)
+        outer = element.high
+        element.in_series("r", "hold", INDUCTOR_OHMS / element.m, ac=NO_OHMS, noisy=0)
+        element.add(
+            "b",
+            outer,
+            element.high,
+            role="hold",
+            i=while_held(element, element.p["ic"] * element.m, f"i({element.deck.meter(element.name)})"),
+        )
+    initial: float | None = element.p.get("ic", element.deck.initial_currents.get(element.name))
+    return initial

@@ -3,11 +3,14 @@
 from typing import Any
 
 from rlx_mc.devices.base import Parameters
+from rlx_mc.devices.ngspice.element import Element, volts
+from rlx_mc.devices.ngspice.spelling import fill
 from rlx_mc.devices.port import Port
 from rlx_mc.jit import Num
 from rlx_mc.jit import functions as f
 from rlx_mc.netlist.dialects import rules
 from rlx_mc.netlist.fields import Fields
+from rlx_mc.netlist.scope import GROUND
 
 # PSpice's resistances: in series with the source that holds a capacitor, and across the one that holds an inductor.
 CAPACITOR_OHMS, INDUCTOR_OHMS = 2e-3, 1e9
@@ -37,3 +40,10 @@ def held(net: Port, p: Parameters, signal: Num, stiffness: float) -> Num:
     if conditions.time is not None:
         return f.where(conditions.time <= 0, stiffness, 0.0) * (signal - p["ic"])
     return (stiffness if p["hold"] == "bias" else _SLACK) * (signal - p["ic"])
+
+
+def while_held(element: Element, initial: float, otherwise: str) -> str:
+    """`initial` while the part is held at its `ic`. A source tells a transient from the other analyses."""
+    gate = element.new_node()
+    element.add("v", gate, GROUND, "dc", float(element.p["hold"] == "bias"), "pwl(0 1 1 1)", role="gate")
+    return fill("(((time <= 0) && ({0} > 0.5)) ? {1} : {2})", volts(gate), initial, otherwise)

@@ -5,6 +5,7 @@ import math
 from rlx_mc.devices import fet
 from rlx_mc.devices.base import Device, Parameters, Part, model_parameters
 from rlx_mc.devices.junction import Depletion, Junction, exponential, generation_factor
+from rlx_mc.devices.ngspice.element import Element
 from rlx_mc.devices.physics import Warming, channel_noise, flicker_noise, shot_noise
 from rlx_mc.devices.port import Port
 from rlx_mc.devices.semiconductor import (
@@ -15,6 +16,7 @@ from rlx_mc.devices.semiconductor import (
     reciprocal,
     require_level,
     require_positive,
+    write_with_model,
 )
 from rlx_mc.jit import Num, is_zero
 from rlx_mc.jit import functions as f
@@ -95,3 +97,7 @@ class Jfet(Device):
             return 0.0
         excess = f.maximum(excess, 1e-30)
         return channel * self.p["alpha"] * excess * exponential(-self.p["vk"] / excess)
+
+    @classmethod
+    def write(cls, element: Element) -> None:
+        write_with_model(element, "j", f"{element.p['polarity']}jf", MODEL, unknown=("n", "isr", "alpha", "mj"))

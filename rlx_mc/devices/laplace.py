@@ -5,6 +5,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from rlx_mc.devices.ngspice.element import Element, volts
+from rlx_mc.devices.ngspice.spelling import Operand, fill, scaled
 from rlx_mc.devices.port import Port
 from rlx_mc.errors import InputError
 from rlx_mc.jit import Complex, Num, is_zero, plain
@@ -151,3 +153,23 @@ def transformed(net: Port, x: Num, transfer: Sequence[Any]) -> Num:
         # Nothing decides an integrator's DC value in an open loop. A slope without a current lets it stay at 0.
         net.flow("state 0", GROUND, _NEGLIGIBLE * (states[0] - plain(states[0])))
     return sum(map(terms.multiply, states, numerator), 0.0)
+
+
+def write_transformed(element: Element, x: Operand) -> Operand:
+    """Writes the states of `transformed` as nodes with capacitors, and returns the formula of H(s)·x."""
+    if "laplace" not in element.p:
+        return x
+    if element.p["laplace"][0] == "other":
+        element.warn("Laplace transform that is not a ratio of polynomials; its gain at 0 Hz stands for it")
+        return scaled(nominal(element.p["laplace"][1]), x)
+    _, seconds, numerator, denominator = element.p["laplace"]
+    states = [element.new_node() for _ in denominator]
+
+    def weighted(weights: tuple[float, ...]) -> str:
+        return f"({' + '.join(str(scaled(w, volts(z))) for w, z in zip(weights, states, strict=True) if w) or 0})"
+
+    for state, rate in itertools.pairwise(states):
+        element.add("c", state, GROUND, seconds, role=state)
+        element.add("g", GROUND, state, rate, GROUND, 1, role=state)
+    element.add("b", states[-1], GROUND, role=states[-1], i=fill("{0} - {1}", weighted(denominator), x))
+    return weighted(numerator)

@@ -2,6 +2,7 @@
 
 from rlx_mc.devices.base import COMMON, Device, Parameters, Part
 from rlx_mc.devices.laplace import delay
+from rlx_mc.devices.ngspice.element import Element
 from rlx_mc.devices.options import read_options
 from rlx_mc.devices.port import Port
 from rlx_mc.errors import InputError
@@ -41,3 +42,10 @@ class Line(Device):
             net.voltage(a, b, net.i(branch) * self.impedance + (late if is_timed else 0.0), branch=branch)
             if not is_timed:
                 net.filter(branch, wave, 1.0, delay(self.seconds))
+
+    @classmethod
+    def write(cls, element: Element) -> None:
+        element.meter()
+        element.across(
+            "t", element.nodes["far p"], element.nodes["far n"], z0=element.p["z0"] / element.m, td=element.p["td"]
+        )

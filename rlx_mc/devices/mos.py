@@ -1,14 +1,22 @@
 """What MOS levels 1, 2 and 3 share: process, temperature, bulk junctions and terminals. A level adds a channel."""
 
 from abc import abstractmethod
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from rlx_mc.devices import fet, meyer
 from rlx_mc.devices.base import Device, Parameters
 from rlx_mc.devices.junction import Depletion, Junction
+from rlx_mc.devices.ngspice.element import Element
 from rlx_mc.devices.physics import CHARGE, Warming, band_gap, channel_noise, flicker_noise, thermal_voltage
 from rlx_mc.devices.port import Port
-from rlx_mc.devices.semiconductor import Polarised, aliases, defaults, given, reciprocal
+from rlx_mc.devices.semiconductor import (
+    Polarised,
+    aliases,
+    defaults,
+    given,
+    reciprocal,
+    write_with_model,
+)
 from rlx_mc.jit import Num, is_zero
 from rlx_mc.jit import functions as f
 
@@ -150,3 +158,33 @@ class Mosfet(Device):
             poles.limited(d, s, vds, start=0.0),
             poles.limited(b, s, vbs, start=-1.0),
         )
+
+    @classmethod
+    def write(cls, element: Element) -> None:
+        p = element.p
+        p["l"], p["w"] = p["l"] + p["xl"], effective_size(p)[1]
+        if p["vto"] is not None:
+            p["vto"], p["delvto"] = p["vto"] + p["delvto"], 0.0
+        if p["rds"]:
+            element.add(
+                "r",
+                element.nodes["d"],
+                element.nodes["s"],
+                p["rds"] / element.m,
+                role="rds",
+                **element.temperature_fields(),
+            )
+        for terminal in "gb":
+            if ohms := p[f"r{terminal}"]:
+                outer, element.nodes[terminal] = element.nodes[terminal], element.new_node()
+                element.add(
+                    "r",
+                    outer,
+                    element.nodes[terminal],
+                    ohms / element.m,
+                    role=f"r{terminal}",
+                    **element.temperature_fields(),
+                )
+        folded: dict[str, Any] = dict.fromkeys(("xl", "xw", "wd", "rds", "rg", "rb"))
+        unknown = ("n", "tt", "pbsw", "delvto", "nlev")
+        write_with_model(element, "m", f"{p['polarity']}mos", MODEL | cls.model, unknown=unknown, **folded)

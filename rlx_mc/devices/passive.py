@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from rlx_mc.devices.base import COMMON, model_parameters
+from rlx_mc.devices.ngspice.element import Element
 from rlx_mc.devices.options import read_options
 from rlx_mc.errors import InputError
 from rlx_mc.netlist.dialects import rules
@@ -102,3 +103,16 @@ def _from_geometry(fields: Fields, g: dict[str, Any]) -> Term | None:
     if "rsh" in g:
         return None if g["rsh"] is None else g["rsh"] * length / width
     return None if g["cj"] is None else g["cj"] * length * width + 2 * g["cjsw"] * (length + width)
+
+
+def write_linear(element: Element, letter: str, value: float, **options: Any) -> None:
+    """Writes an R, C or L card. Temperature coefficients stay on it if they count from the circuit's own tnom."""
+    p = element.p
+    if p["tnom"] == element.deck.tnom and p.get("tce") is None and "higher tc" not in p:
+        options |= {key: p[key] for key in ("tc1", "tc2") if p[key]}
+    else:
+        value, options = (
+            element.at_temperature(value),
+            options | ({"ac": element.at_temperature(p["ac"])} if "ac" in options else {}),
+        )
+    element.across(letter, value, **options, **element.temperature_fields())

@@ -4,8 +4,10 @@ from typing import Any
 
 from rlx_mc.devices.base import Device, Parameters, Part, temperature_factor
 from rlx_mc.devices.expression import bind, evaluate
+from rlx_mc.devices.ngspice.element import NO_OHMS, Element
+from rlx_mc.devices.ngspice.spelling import fill, scaled
 from rlx_mc.devices.parasitics import load_shunts, series_drop
-from rlx_mc.devices.passive import read_passive
+from rlx_mc.devices.passive import read_passive, write_linear
 from rlx_mc.devices.physics import thermal_noise
 from rlx_mc.devices.port import Port
 from rlx_mc.errors import InputError
@@ -46,6 +48,7 @@ class Resistor(Device):
     """`ac`, if given, takes the place of `r` in small-signal analyses."""
 
     principal = "r"
+    plain_letter = "r"
     is_passive = True
 
     def __init__(self, p: Parameters) -> None:
@@ -57,6 +60,19 @@ class Resistor(Device):
         net.flow("p", "n", conductance * net.v("p", "n"))
         if self.celsius is not None:
             net.noise("p", "n", thermal_noise(conductance, self.celsius))
+
+    @classmethod
+    def write(cls, element: Element) -> None:
+        element.meter()
+        ac = {"ac": element.p["ac"] or NO_OHMS} if "ac" in element.p else {}
+        write_linear(
+            element,
+            "r",
+            element.p["r"] or NO_OHMS,
+            **ac,
+            **element.copies(),
+            noisy=None if element.p.get("noisy", 1) else 0,
+        )
 
 
 class Link(Device):
@@ -76,6 +92,16 @@ class Link(Device):
             ohms = 1e-30  # the matrix needs this entry in every analysis
         net.voltage("p", "n", series_drop(net, ohms, self.celsius))
 
+    @classmethod
+    def write(cls, element: Element) -> None:
+        if "ac" in element.p:
+            Resistor.write(element)
+        elif element.p["r"]:
+            element.meter(always=True)
+            element.across("h", element.deck.meter(element.name), element.at_temperature(element.p["r"]) / element.m)
+        else:
+            element.across("v", 0, role="meter")
+
 
 class BehaviouralResistor(Device):
     """v = R·i, which holds where R passes through zero too. A tolerance scales `gain`."""
@@ -92,3 +118,10 @@ class BehaviouralResistor(Device):
         ohms = f.where(f.equal(ohms, 0.0), ohms + 1e-12, ohms)
         net.voltage("p", "n", series_drop(net, ohms, _noise_temperature(self.p)))
         load_shunts(net, self.p)
+
+    @classmethod
+    def write(cls, element: Element) -> None:
+        element.shunts()
+        element.meter()
+        ohms = scaled(1 / element.m, element.expression())
+        element.across("r", r=fill("{{{0}}}", ohms), noisy=1 if element.p["noisy"] else 0)

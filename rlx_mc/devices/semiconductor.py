@@ -1,11 +1,13 @@
 """What every semiconductor shares: the fields of its card, and a view of the circuit that hides its polarity."""
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 from rlx_mc.devices.base import COMMON, Parameters
 from rlx_mc.devices.junction import Junction
+from rlx_mc.devices.ngspice.deck import assignments, text_of
+from rlx_mc.devices.ngspice.element import Element
 from rlx_mc.devices.physics import thermal_noise
 from rlx_mc.devices.port import Port
 from rlx_mc.errors import InputError
@@ -14,6 +16,8 @@ from rlx_mc.netlist.fields import Fields
 from rlx_mc.netlist.models import Model
 from rlx_mc.netlist.terms import Term, nominal
 
+NO_AMPERES = 1e-28  # the least saturation current that ngspice takes
+_OF_THE_PART = ("area", "pj", "l", "w", "ad", "as", "pd", "ps", "nrd", "nrs")
 _FAINT = 20  # thermal voltages below its critical one, a junction carries picoamperes
 
 
@@ -168,3 +172,55 @@ class Polarised:
         node = inner(terminal, conductance)
         self.resistor(terminal, node, conductance)
         return node
+
+
+def write_with_model(
+    element: Element,
+    letter: str,
+    kind: str,
+    defaults: Mapping[str, Any],
+    *flags: str,
+    unknown: Collection[str] = (),
+    role: str = "",
+    **more: Any,
+) -> None:
+    """Writes a part's card, and a model card of the parameters that differ from `defaults`.
+
+    `more` goes on the model card in place of the part's own values; None leaves a parameter out. ngspice 39 ignores
+    the parameters in `unknown`, which stay on the card because rlxmc reads them.
+    """
+    p, usual = element.p, {"tnom": element.deck.tnom, **defaults}
+    values = {key: p[key] for key in usual if p[key] != usual[key] and key not in _OF_THE_PART} | more
+    if lost := [key for key in unknown if values.get(key) is not None]:
+        element.deck.warn(
+            f"model {element.part.model}: ngspice has no {', '.join(lost)} in a {kind} model, and will ignore that"
+        )
+    model = element.deck.model(element.part, kind, *flags, *assignments(values))
+    nodes = (
+        [element.high, element.low]
+        if letter == "d"
+        else [element.nodes[terminal] for terminal in element.part.device.terminals]
+    )
+    sizes = {key: p[key] for key in _OF_THE_PART if key in p and p[key] != usual.get(key)}
+    initial = ",".join(map(text_of, p["ic"])) if p["ic"] else None
+    element.add(
+        letter,
+        *nodes,
+        model,
+        p["off"],
+        **sizes,
+        **element.copies(),
+        **element.temperature_fields(),
+        ic=initial,
+        role=role,
+    )
+    element.warn_if_noiseless()
+
+
+def each_of_stack(element: Element) -> Iterator[str]:
+    """Moves the element's terminals to each of its diodes in series. Gives a suffix for the names of its cards."""
+    count, cathode = int(element.p.get("stack", 1)), element.low
+    for k in range(count):
+        element.low = cathode if k == count - 1 else element.new_node()
+        yield str(k or "")
+        element.high = element.low

@@ -4,6 +4,9 @@ import math
 from typing import Any
 
 from rlx_mc.devices.base import COMMON, Device, Parameters, Part
+from rlx_mc.devices.ngspice.deck import assignments, text_of
+from rlx_mc.devices.ngspice.element import Element, volts
+from rlx_mc.devices.ngspice.spelling import scaled
 from rlx_mc.devices.options import at_most, read_options
 from rlx_mc.devices.parasitics import PARASITICS, load_shunts, series_drop
 from rlx_mc.devices.port import AC_IMAG, AC_REAL, Port, port_at_start
@@ -15,9 +18,10 @@ from rlx_mc.jit import functions as f
 from rlx_mc.netlist import formulas
 from rlx_mc.netlist.dialects import rules
 from rlx_mc.netlist.fields import Fields
+from rlx_mc.netlist.scope import GROUND
 from rlx_mc.netlist.terms import Term, nominal
 
-LOAD_VOLTS = 0.5  # below which a current source with the flag `load` gives way
+_LOAD_VOLTS = 0.5  # below which a current source with the flag `load` gives way
 
 _DISTORTION = ("distof1", "distof2")  # they matter only to .disto
 _WORDS = ("dc", "ac", "acphase", "load", *_DISTORTION, *WAVEFORMS)
@@ -25,6 +29,13 @@ _UNSUPPORTED = ("am", "trnoise", "trrandom", "wavefile", "pat", "trigger", "step
 _EDGE_SHARES = {"tenth": 0.1, "sharp": 1e-6}  # of the on time or the off time, whichever is shorter
 _STARTUP_SECONDS = 20e-6  # in which `.tran … startup` turns on the sources outside subcircuits
 _SHARPEST_EDGE = 1e-12  # seconds, for a sharp edge of a pulse that never ends
+
+# Which of a waveform's arguments are levels, and which are amplitudes.
+_LEVELS = {"pulse": slice(2), "exp": slice(2), "pwl": slice(1, None, 2), "sin": slice(1), "sffm": slice(1)}
+_AMPLITUDES = {"sin": slice(1, 2), "sffm": slice(1, 2)}
+_ZERO_MEANS_DEFAULT = {"pulse": 5, "exp": 2}  # the width and the delay, of which ngspice 39 cannot have 0
+_NO_SECONDS = 1e-30
+_SINE_ARGUMENTS = 6  # ngspice's; LTspice's seventh counts cycles
 
 
 def read(fields: Fields) -> Part:
@@ -128,24 +139,92 @@ class _Source(Device):
 
 
 class VoltageSource(_Source):
+    plain_letter = "v"
     has_branch = True
 
     def load(self, net: Port) -> None:
         net.voltage("p", "n", self.value(net) + series_drop(net, self.p.get("rser", 0.0), None))
         load_shunts(net, self.p)
 
+    @classmethod
+    def write(cls, element: Element) -> None:
+        element.shunts()
+        element.series_resistance(is_noisy=False)
+        if "ramp" in element.p:
+            element.in_series("b", "startup", v=f"({_ramp(element)} - 1) * {_shape(element)}")
+        element.across("v", *_signal(element, 1.0))
+
 
 class CurrentSource(_Source):
+    plain_letter = "i"
+
     def load(self, net: Port) -> None:
         net.flow("p", "n", self.value(net))
         load_shunts(net, self.p)
 
+    @classmethod
+    def write(cls, element: Element) -> None:
+        element.meter()
+        element.shunts()
+        if "ramp" in element.p:
+            element.across("b", role="startup", i=scaled(element.m, f"(({_ramp(element)} - 1) * {_shape(element)})"))
+        if element.p.keys() & {"r", "td"}:  # only ngspice's voltage source delays and repeats
+            node = element.new_node()
+            element.add("v", node, GROUND, *_signal(element, 1.0), role="shape")
+            element.across("g", node, GROUND, element.m)
+        else:
+            element.across("i", *_signal(element, element.m))
 
-class Load(CurrentSource):
-    """It takes power and never gives any: its current falls to zero along a parabola, and follows its tangent below."""
+
+class Load(_Source):
+    """A current source that only takes power: its current falls to zero along a parabola, then along the tangent."""
+
+    @staticmethod
+    def _share(volts: Num) -> Num:
+        level = volts * (1 / _LOAD_VOLTS)
+        rounded = f.clamp(level, 0.0, 1.0)
+        return rounded * (2 - rounded) + 2 * f.minimum(level, 0.0)
 
     def load(self, net: Port) -> None:
-        level = net.v("p", "n") * (1 / LOAD_VOLTS)
-        rounded = f.clamp(level, 0.0, 1.0)
-        net.flow("p", "n", self.value(net) * (rounded * (2 - rounded) + 2 * f.minimum(level, 0.0)))
+        share = self._share(net.v("p", "n"))
+        net.flow("p", "n", self.value(net) * share)
         load_shunts(net, self.p)
+
+    @classmethod
+    def write(cls, element: Element) -> None:
+        element.meter()
+        element.shunts()
+        level = f"{_ramp(element)} * {_shape(element)}" if "ramp" in element.p else _shape(element)
+        element.across("b", i=cls._share(element.voltage()) * level * element.m)
+
+
+def _signal(element: Element, factor: float) -> list[Any]:
+    """What follows an independent source's nodes."""
+    p = element.p
+    scale, offset = factor * p.get("scale", 1.0), factor * p.get("offset", 0.0)
+    words = [] if p["dc"] is None else ["dc", p["dc"] * scale + offset]
+    words += ["ac", p["ac"] * factor, p["phase"]] if p["ac"] else []
+    if p["waveform"]:
+        name, arguments = p["waveform"].replace("sine", "sin"), list(p["arguments"])
+        for where, shift in (_LEVELS[name], offset), (_AMPLITUDES.get(name, slice(0)), 0.0):
+            arguments[where] = [x * scale + shift for x in arguments[where]]
+        if name in _ZERO_MEANS_DEFAULT and arguments[_ZERO_MEANS_DEFAULT[name] :][:1] == [0]:
+            arguments[_ZERO_MEANS_DEFAULT[name]] = _NO_SECONDS
+        if name == "sin" and any(arguments[_SINE_ARGUMENTS:]) and "tran" in element.deck.analyses:
+            element.warn("count of cycles for a sine; there it never ends")
+        words += [f"{name}({' '.join(map(text_of, arguments))})", *assignments({k: p.get(k) for k in ("r", "td")})]
+    return words
+
+
+def _shape(element: Element) -> str:
+    """The source's signal, as the voltage of a node."""
+    node = element.new_node()
+    element.add("v", node, GROUND, *_signal(element, 1.0), role="signal")
+    return volts(node)
+
+
+def _ramp(element: Element) -> str:
+    """The share of its signal that the source gives under `.tran … startup`."""
+    node = element.new_node()
+    element.add("v", node, GROUND, "dc 1", f"pwl(0 0 {text_of(element.p['ramp'])} 1)", role="ramp")
+    return volts(node)

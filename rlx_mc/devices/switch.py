@@ -1,6 +1,8 @@
 """Switches: S is controlled by a voltage, and W by a current."""
 
 from rlx_mc.devices.base import COMMON, Device, Parameters, Part, current_of, model_parameters
+from rlx_mc.devices.ngspice.deck import assignments
+from rlx_mc.devices.ngspice.element import Element
 from rlx_mc.devices.options import read_options
 from rlx_mc.devices.physics import thermal_noise
 from rlx_mc.devices.port import Port
@@ -85,21 +87,64 @@ class Switch(Device):
         conductance = closed * (1 / self.p["ron"]) + (1 - closed) * (1 / self.p["roff"])
         return volts * conductance, conductance
 
+    @classmethod
+    def write(cls, element: Element) -> None:
+        _write_leads(element)
+        device = cls(element.p)
+        unit = element.p["unit"]
+        element.warn_if_noiseless()
+        sensed = element.part.nodes["cp"].partition("=")[0]
+        copies = element.deck.copies(sensed) if unit == "i" else 1.0
+        levels = {f"{unit}t": copies * (device.on + device.off) / 2, f"{unit}h": copies * (device.on - device.off) / 2}
+        words = assignments(levels | {"ron": element.p["ron"] / element.m, "roff": element.p["roff"] / element.m})
+        if unit == "i":
+            element.across(
+                "w", element.deck.meter(sensed), element.deck.model(element.part, "csw", *words), element.p["start"]
+            )
+        else:
+            element.across(
+                "s",
+                element.nodes["cp"],
+                element.nodes["cn"],
+                element.deck.model(element.part, "sw", *words),
+                element.p["start"],
+            )
+
 
 class SmoothSwitch(Switch):
-    """The logarithm of the resistance follows a cubic from `off` to `on`, level at both ends."""
+    """A switch whose resistance's logarithm follows a cubic from `off` to `on`, level at both ends."""
+
+    def _log_ratio(self) -> Num:
+        return f.log(self.p["roff"] / self.p["ron"])
+
+    def _travel(self, control: Num) -> Num:
+        """The control, scaled to 0 at the higher resistance and 1 at the lower."""
+        travel = (control - self.off) * (1 / (self.on - self.off))
+        return f.where(self._log_ratio() < 0, 1 - travel, travel)
+
+    def _conductance(self, travel: Num) -> tuple[Num, Num]:
+        """The conductance, and its derivative by `travel`."""
+        span = abs(self._log_ratio())
+        x = f.clamp(travel, 0.0, 1.0)
+        conductance = f.exp(span * x * x * (3 - 2 * x)) / f.maximum(self.p["roff"], self.p["ron"])
+        return conductance, conductance * span * 6 * x * (1 - x)
 
     def conduct(self, net: Port, volts: Num, control: Num) -> tuple[Num, Num]:
-        span = f.log(self.p["roff"] / self.p["ron"])
-        travel = (control - self.off) * (1 / (self.on - self.off))
-        travel = f.where(span < 0, 1 - travel, travel)  # so that the conductance rises with it
+        travel = self._travel(control)
         net.threshold(travel)
         net.threshold(travel - 1)
         at_travel, at_volts = _held(net, plain(travel), plain(volts))
-        x = f.clamp(at_travel, 0.0, 1.0)
-        conductance = f.exp(abs(span) * x * x * (3 - 2 * x)) / f.maximum(self.p["roff"], self.p["ron"])
-        slope = conductance * abs(span) * 6 * x * (1 - x)
+        conductance, slope = self._conductance(at_travel)
         return volts * conductance + (travel - at_travel) * (at_volts * slope), conductance
+
+    @classmethod
+    def write(cls, element: Element) -> None:
+        _write_leads(element)
+        device = cls(element.p)
+        conductance, _ = device._conductance(device._travel(element.reading("cp", "cn")))
+        element.across("b", i=element.voltage() * conductance * element.m)
+        if "noise" in element.deck.analyses:
+            element.warn("smooth switch; the B source in its place makes no noise")
 
 
 def _held(net: Port, travel: Num, volts: Num) -> tuple[Num, Num]:
@@ -117,3 +162,12 @@ def _held(net: Port, travel: Num, volts: Num) -> tuple[Num, Num]:
     net.remember("has opened", f.where(has_opened | (travel < f.minimum(last, 1.0) - _STRIDE), 1.0, 0.0))
     net.distrust(is_held)
     return held
+
+
+def _write_leads(element: Element) -> None:
+    """Writes the parts in series with the contact."""
+    element.meter()
+    if element.p["lser"]:
+        element.in_series("l", "lser", element.p["lser"] / element.m)
+    if element.p["vser"]:
+        element.in_series("v", "vser", element.p["vser"])

@@ -7,9 +7,12 @@ from rlx_mc.devices import diode, fet
 from rlx_mc.devices.base import Device, Parameters, Part, model_parameters, note_unpublished
 from rlx_mc.devices.junction import exponential
 from rlx_mc.devices.mos import DEFAULT_OXIDE
+from rlx_mc.devices.ngspice.deck import assignments
+from rlx_mc.devices.ngspice.element import Element, volts
 from rlx_mc.devices.physics import Warming, channel_noise, flicker_noise
 from rlx_mc.devices.port import Port
 from rlx_mc.devices.semiconductor import (
+    NO_AMPERES,
     Polarised,
     aliases,
     defaults,
@@ -17,6 +20,7 @@ from rlx_mc.devices.semiconductor import (
     read_instance,
     reciprocal,
     require_positive,
+    write_with_model,
 )
 from rlx_mc.jit import Num, is_zero, plain
 from rlx_mc.jit import functions as f
@@ -75,9 +79,7 @@ class Vdmos(Device):
             poles.resistor("d", d, conductance if net.conditions.limits else plain(conductance))
         steps = fet.limit_channel(poles.step(g, s), poles.step(d, s), self.threshold)
         vgs, vds = poles.limited(g, s, steps[0], start=self.threshold), poles.limited(d, s, steps[1], start=0.0)
-        overdrive = self._overdrive(vgs - f.minimum(vds, 0.0) - self.threshold)
-        gain = self.beta * (1 + p["lambda"] * vds) / (1 + p["theta"] * vgs)
-        current = gain * fet.square_law(overdrive, p["mtriode"] * abs(vds)) * f.where(vds < 0, -1.0, 1.0)
+        current = self.channel(vgs, vds)
         poles.flow(d, s, current + poles.gmin * vds)
         poles.flow(g, s, charge=p["cgs"] * vgs)
         poles.flow(g, d, charge=self._miller_charge(vgs - vds))
@@ -85,6 +87,13 @@ class Vdmos(Device):
         self.body.connect(poles, "s", "d", inside="s''")
         flicker = flicker_noise(current, p) / DEFAULT_OXIDE**2
         net.noise(d, s, channel_noise(fet.transconductance(current, vgs), p["temp"]), flicker)
+
+    def channel(self, vgs: Num, vds: Num) -> Num:
+        """The channel's current."""
+        p = self.p
+        overdrive = self._overdrive(vgs - f.minimum(vds, 0.0) - self.threshold)
+        gain = self.beta * (1 + p["lambda"] * vds) / (1 + p["theta"] * vgs)
+        return gain * fet.square_law(overdrive, p["mtriode"] * abs(vds)) * f.where(vds < 0, -1.0, 1.0)
 
     def _overdrive(self, volts: Num) -> Num:
         """`subthres` is the channel's conductance at which an exponential takes over from the square law."""
@@ -107,8 +116,55 @@ class Vdmos(Device):
         curve = chain(integral / p["a"], (vgd, f.where(x > 0, f.tanh(x), angle)))
         return (p["cgdmax"] - swing) * vgd + swing * curve
 
+    @classmethod
+    def write(cls, element: Element) -> None:
+        renamed: dict[str, Any] = {"nchan": None, "pchan": None, "mj": None, "m": element.p["mj"]}
+        if element.p["ksubthres"] == 0:
+            renamed |= _write_sharp_channel(element)
+        write_with_model(element, "m", "vdmos", MODEL, f"{element.p['polarity']}chan", **renamed)
+
 
 def _softplus(x: Num) -> Num:
     """log(1 + exp(x))"""
     small = exponential(-abs(x))
     return f.maximum(x, 0.0) + f.where(small < 1e-6, small, f.log_within_range(1 + small))
+
+
+def _write_sharp_channel(element: Element) -> dict[str, Any]:
+    """Writes all but the capacitances as other parts, since ngspice's VDMOS needs a soft threshold.
+
+    Returns the changes to the model that is left.
+    """
+    p, device, nodes = element.p, Vdmos(element.p), element.nodes
+    if p["rq"] and p["vq"]:
+        element.warn("quasi-saturation beside a sharp threshold; rq is left out")
+    if element.deck.analyses & {"noise", "temp sweep"}:
+        element.warn("VDMOS with ksubthres=0; the B source in its place makes no noise, and ignores the temperature")
+    ends = [nodes["s"], nodes["d"]][:: 1 if p["polarity"] == "n" else -1]
+    body = {key: device.body.p[key] for key in (*BODY, "rs", "tnom") if key != "bv" or p["bv"]}
+    element.add(
+        "d",
+        *ends,
+        element.deck.model(element.part, "d", *assignments(body)),
+        role="body",
+        **element.copies(),
+        **element.temperature_fields(),
+    )
+    if p["rds"]:
+        element.add("r", *ends, p["rds"] / element.m, role="rds", **element.temperature_fields())
+    for terminal, siemens in ("d", reciprocal(device.rd)), ("g", device.gg), ("s", device.gs):
+        if siemens:
+            outer, nodes[terminal] = nodes[terminal], element.new_node()
+            element.add(
+                "r",
+                outer,
+                nodes[terminal],
+                1 / (siemens * element.m),
+                role=f"r{terminal}",
+                **element.temperature_fields(),
+            )
+    sign = 1.0 if p["polarity"] == "n" else -1.0
+    vgs, vds = (volts(nodes[terminal], nodes["s"]) * sign for terminal in "gd")
+    element.add("b", nodes["d"], nodes["s"], role="channel", i=device.channel(vgs, vds) * (sign * element.m))
+    written = dict.fromkeys((*BODY, "m", "rd", "rs", "rg", "rb", "rds", "rq", "ksubthres", "subthres"))
+    return written | {"kp": NO_AMPERES, "is": NO_AMPERES, "cjo": 0.0}

@@ -11,6 +11,7 @@ import numpy as np
 
 from rlx_mc.jit.dual import Dual, chain, plain, slopes
 from rlx_mc.jit.ir import Type
+from rlx_mc.jit.symbolic import Symbolic
 from rlx_mc.jit.trace import Num, apply, convert, is_constant
 
 Function = Callable[[Num], Num]
@@ -20,6 +21,8 @@ def where(condition: Num, a: Num, b: Num) -> Num:
     """`a` if the condition holds, else `b`. Both are computed; a NaN in the other one does no harm."""
     if is_constant(condition):
         return a if condition else b
+    if isinstance(condition, Symbolic):
+        return condition.select(a, b)
     value = apply("select", condition, plain(a), plain(b))
     of_a, of_b = slopes(a), slopes(b)
     chosen = {key: apply("select", condition, of_a.get(key, 0.0), of_b.get(key, 0.0)) for key in of_a | of_b}
@@ -96,6 +99,8 @@ def _elementary(exact: Function, derivative: Callable[[Num, Num], Num]) -> Calla
             if isinstance(x, Dual):
                 y = function(x.value)
                 return chain(y, (x, derivative(x.value, y)))
+            if isinstance(x, Symbolic) and exact is not np.expm1:
+                return Symbolic.call("ln" if exact is np.log else exact.__name__, x)
             return traced(x)
 
         return function
@@ -204,6 +209,8 @@ def power(base: Num, exponent: Num) -> Num:
         whole, half = divmod(abs(exponent), 1)
         product = math.prod([base] * int(whole), start=sqrt(base) if half else 1.0)
         return product if exponent >= 0 else 1 / product
+    if isinstance(base, Symbolic) or isinstance(exponent, Symbolic):
+        return Symbolic.call("pow", base, exponent)
     x, n = plain(base), plain(exponent)
     size = maximum(abs(x), 1e-300)
     logarithm = log(size)

@@ -2,49 +2,20 @@
 
 import textwrap
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from rlx_mc import settings
 from rlx_mc.circuit.network import Network
-from rlx_mc.devices import Part
+from rlx_mc.devices.base import Part
+from rlx_mc.devices.coupling import Coupling
+from rlx_mc.devices.ngspice.deck import InexpressibleError, NgspiceDeck
+from rlx_mc.devices.ngspice.element import Element
 from rlx_mc.errors import InputError, InputWarning, listing
 from rlx_mc.netlist.scope import GROUND, located
-from rlx_mc.replaying import passives, semiconductors, sources
 from rlx_mc.replaying.analyses import write_directives
-from rlx_mc.replaying.element import Element
-from rlx_mc.replaying.sheet import InexpressibleError, Sheet
 from rlx_mc.study.corners import label, matches, read_values
 from rlx_mc.study.study import MAX_DRAWS, File, Study
 
-# By the name of the device's class, or of the nearest class that it extends.
-_WRITERS: dict[str, Callable[[Element], None]] = {
-    "Resistor": passives.resistor,
-    "Link": passives.link,
-    "BehaviouralResistor": passives.behavioural_resistor,
-    "Capacitor": passives.capacitor,
-    "Varactor": passives.varactor,
-    "ChargeLaw": passives.charge_law,
-    "Inductor": passives.inductor,
-    "Saturable": passives.saturable,
-    "FluxLaw": passives.flux_law,
-    "Coupling": passives.coupling,
-    "Line": passives.line,
-    "Switch": passives.switch,
-    "SmoothSwitch": passives.smooth_switch,
-    "VoltageSource": sources.voltage_source,
-    "CurrentSource": sources.current_source,
-    "Load": sources.load,
-    "ControlledVoltage": sources.controlled_voltage,
-    "ControlledCurrent": sources.controlled_current,
-    "BehaviouralVoltage": sources.behavioural_voltage,
-    "BehaviouralCurrent": sources.behavioural_current,
-    "Diode": semiconductors.junction_diode,
-    "IdealDiode": semiconductors.ideal_diode,
-    "Bipolar": semiconductors.bipolar,
-    "Jfet": semiconductors.junction_fet,
-    "Mosfet": semiconductors.mosfet,
-    "Vdmos": semiconductors.power_mosfet,
-}
 _WIDTH = 116
 _LEAK_OHMS = 1e12
 
@@ -63,23 +34,20 @@ def _chosen(study: Study, corner: Mapping[str, float] | None) -> int:
     return matching[0]
 
 
-def _write_part(sheet: Sheet, part: Part) -> None:
-    writer = next((_WRITERS[kind.__name__] for kind in part.device.__mro__ if kind.__name__ in _WRITERS), None)
+def _write_part(deck: NgspiceDeck, part: Part) -> None:
     try:
-        if not writer:
-            raise InexpressibleError("such device")
         with located(part.place, part.name):
-            writer(Element(sheet, part))
+            part.device.write(Element(deck, part))
     except InexpressibleError as lack:
-        sheet.warn(f"{part.place}: ngspice has no {lack}; {part.name} is left out")
+        deck.warn(f"{part.place}: ngspice has no {lack}; {part.name} is left out")
 
 
-def _hold_pins(sheet: Sheet, network: Network) -> None:
+def _hold_pins(deck: NgspiceDeck, network: Network) -> None:
     """rlxmc holds a node without a DC path by itself. ngspice would find the circuit singular, and guess."""
     for name in (network.names[pin.unknown] for pin in network.dc.pins):
         if "=" not in name:
-            sheet.comment(f"{name} has no DC path to ground")
-            sheet.add(sheet.name("r", name, "leak"), sheet.node(name), GROUND, _LEAK_OHMS, "noisy=0")
+            deck.comment(f"{name} has no DC path to ground")
+            deck.add(deck.name("r", name, "leak"), deck.node(name), GROUND, _LEAK_OHMS, "noisy=0")
 
 
 def _folded(line: str) -> list[str]:
@@ -101,26 +69,27 @@ def replay(
     run, circuit = study.fix(None if seed is None else settings.count("the seed", seed, 0, 2**64 - 1)), study.circuit
     nominal, variates = run.corners[chosen], run.variates(number, 1)
     knobs = dict(zip(study.model.settable, nominal.knobs.tolist(), strict=False))
-    sheet = Sheet(circuit, dict(zip(circuit.variables, variates[:, 0].tolist(), strict=True)), knobs)
+    drawn = dict(zip(circuit.variables, variates[:, 0].tolist(), strict=True))
+    deck = NgspiceDeck(circuit.parts, circuit.top_level_nodes(), circuit.deck.scope.globals, drawn, knobs)
 
     # The title is ours alone: ngspice obeys a first line that is a card, and rlxmc reads a dialect from it.
-    sheet.add(f"rlxmc replay of draw {number}, seed {run.seed}")
-    sheet.comment(f"{circuit.deck.path.name}: {circuit.deck.title}")
+    deck.add(f"rlxmc replay of draw {number}, seed {run.seed}")
+    deck.comment(f"{circuit.deck.path.name}: {circuit.deck.title}")
     if study.corners[chosen]:
-        sheet.comment(f"at {label(study.corners[chosen])}")
-    if renamed := [f"{node} is {sheet.node(node)}" for node in circuit.top_level_nodes() if sheet.node(node) != node]:
-        sheet.warn(f"ngspice cannot have these names for nodes, so {', '.join(renamed)}")
+        deck.comment(f"at {label(study.corners[chosen])}")
+    if renamed := [f"{node} is {deck.node(node)}" for node in circuit.top_level_nodes() if deck.node(node) != node]:
+        deck.warn(f"ngspice cannot have these names for nodes, so {', '.join(renamed)}")
 
     # The directives come last, and are written first: they decide whose currents need a meter.
-    heading = len(sheet.lines)
-    write_directives(sheet, study.model.schedule)
-    ending, sheet.lines = sheet.lines[heading:], sheet.lines[:heading]
-    readers = [part for part in circuit.parts.values() if part.device.__name__ != "Coupling"]
-    sheet.metered |= {node.partition("=")[0] for part in readers for node in part.nodes.values() if "=" in node}
+    heading = len(deck.lines)
+    write_directives(deck, study.model.schedule)
+    ending, deck.lines = deck.lines[heading:], deck.lines[:heading]
+    readers = [part for part in circuit.parts.values() if not issubclass(part.device, Coupling)]
+    deck.metered |= {node.partition("=")[0] for part in readers for node in part.nodes.values() if "=" in node}
     for part in circuit.parts.values():
-        _write_part(sheet, part)
-    _hold_pins(sheet, study.model.network)
-    models = [f".model {name} {text}" for (_, text), name in sheet.models.items()]
-    for text in sheet.warnings:
+        _write_part(deck, part)
+    _hold_pins(deck, study.model.network)
+    models = [f".model {name} {text}" for (_, text), name in deck.models.items()]
+    for text in deck.warnings:
         warnings.warn(text, InputWarning, stacklevel=2)
-    return "".join(f"{piece}\n" for line in [*sheet.lines, *models, *ending, ".end"] for piece in _folded(line))
+    return "".join(f"{piece}\n" for line in [*deck.lines, *models, *ending, ".end"] for piece in _folded(line))

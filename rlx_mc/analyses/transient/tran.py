@@ -33,18 +33,25 @@ def _is_opaque_in_time(term: Term) -> bool:
     return not is_arithmetic(term) and any(str(leaf) == "time" for leaf in leaves([term]))
 
 
-class _Times(NamedTuple):
+class Times(NamedTuple):
+    """The times of a .tran card. `max_step` is the least that the card and the options give, or 0."""
+
     step: float
     stop: float
     begin: float
-    longest: float
+    max_step: float
+
+    @property
+    def longest(self) -> float:
+        """The longest step that the run may take."""
+        return min(self.max_step or self.stop, self.stop / _FEWEST_STEPS)
 
     def reported(self) -> Reals:
         intervals = max(round(min((self.stop - self.begin) / self.step, MOST_REPORTED)), 1)
         return np.linspace(self.begin, self.stop, intervals + 1)
 
 
-def _read_times(fields: Fields) -> _Times:
+def _read_times(fields: Fields) -> Times:
     times = []
     while fields.at_value():
         times.append(fields.number("a time"))
@@ -57,24 +64,24 @@ def _read_times(fields: Fields) -> _Times:
     if begin >= stop or step < 0 or longest < 0:
         raise InputError("the end time must be positive, and later than the start time")
     options = fields.scope.globals.options
-    limits = longest, options.get("maxstep"), options.get("delmax"), stop / _FEWEST_STEPS
-    longest = min(float(limit) for limit in limits if limit)
-    if longest < stop / MAX_SOLVES:
+    limits = longest, options.get("maxstep"), options.get("delmax")
+    max_step = min([float(limit) for limit in limits if limit], default=0.0)
+    if 0 < max_step < stop / MAX_SOLVES:
         raise InputError(f"the longest step makes more than the limit of {MAX_SOLVES:,} steps; raise or remove it")
-    return _Times(step or stop / 1000, stop, begin, longest)
+    return Times(step or stop / 1000, stop, begin, max_step)
 
 
 class Tran(Analysis):
     def __init__(self, fields: Fields, circuit: Circuit, outputs: Outputs) -> None:
         super().__init__(fields, circuit, outputs)
-        self._times = read_at_corners(fields, circuit, _read_times)
+        self.times = read_at_corners(fields, circuit, _read_times)
         self.skips_bias = False
         while flag := fields.accept(*SKIPPING_BIAS, *_OTHER_FLAGS):
             self.skips_bias |= flag in SKIPPING_BIAS
         self._start = outputs.add_start()
-        briefest = min((times for _, times in self._times), key=lambda times: times.stop)
+        briefest = min((times for _, times in self.times), key=lambda times: times.stop)
         check_sources(circuit, briefest.step, briefest.stop)
-        self.axis = axis_of("tran", "time", "s", [(corner, times.reported()) for corner, times in self._times])
+        self.axis = axis_of("tran", "time", "s", [(corner, times.reported()) for corner, times in self.times])
         options = fields.scope.globals.options
         self._is_gear = options.get("method") == "gear"
         self._tests_stability = options.get("nudge") != 0
@@ -85,12 +92,12 @@ class Tran(Analysis):
         )
 
     def bind(self, network: Network, others: Mapping[str, Analysis]) -> None:
-        steps = max(times.stop / times.step for _, times in self._times)
+        steps = max(times.stop / times.step for _, times in self.times)
         for part in network.opaque_in_time:
             check_step_count(part, steps, "lengthen the step of .tran, which it must keep to")
 
     def _time(self, draw: Draw, name: str) -> Num:
-        return at_corner(draw, [(corner, getattr(times, name)) for corner, times in self._times])
+        return at_corner(draw, [(corner, getattr(times, name)) for corner, times in self.times])
 
     def first_measured(self, draw: Draw) -> Num:
         return self._time(draw, "begin")

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
+from rlx_mc.devices.ngspice.deck import InexpressibleError, text_of
 from rlx_mc.netlist import builtins
 from rlx_mc.netlist.terms import Call, Signal
-from rlx_mc.replaying.sheet import InexpressibleError, text_of
 
 Operand = str | float  # the text of a formula, or a number
 

@@ -19,7 +19,7 @@ def is_plain(name: str) -> bool:
     return re.fullmatch(r"[a-z0-9_]+|[a-z_][a-z0-9_.]*", name) is not None
 
 
-class Names:
+class UniqueNames:
     """One name for each key, and no two alike. Those of `own` that need no change keep theirs."""
 
     def __init__(self, own: Iterable[str] = ()) -> None:

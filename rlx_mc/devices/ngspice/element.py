@@ -1,32 +1,33 @@
-"""One part on its way onto the sheet: its values in this draw, and the small parts that ngspice needs beside it."""
+"""One part on its way onto the deck: its values in this draw, and the small parts that ngspice needs beside it."""
 
 from typing import Any
 
-from rlx_mc.devices import Part
-from rlx_mc.devices.base import temperature_factor
+from rlx_mc.devices.base import Part, temperature_factor
+from rlx_mc.devices.ngspice.deck import NgspiceDeck, assignments
+from rlx_mc.devices.ngspice.spelling import Operand, fill, scaled, spell
+from rlx_mc.jit.symbolic import Symbolic
 from rlx_mc.netlist.scope import GROUND
 from rlx_mc.netlist.terms import Knob, Signal, leaves
-from rlx_mc.replaying.expressions import Operand, fill, scaled, spell
-from rlx_mc.replaying.sheet import Sheet, assignments
 
+NO_OHMS = 1e-9  # for a resistor that must stay one; ngspice would make 0 into 1 mΩ
 _RATE_FARADS = 1e-6  # makes currents of a size that ngspice's tolerances suit
 
 
 class Element:
     """`p` has the parameters. `high` and `low` are the two terminals; `high` moves inward as parts go in series."""
 
-    def __init__(self, sheet: Sheet, part: Part) -> None:
-        self.sheet, self.part, self.name = sheet, part, part.name
-        self.p: dict[str, Any] = {key: sheet.value(value) for key, value in part.parameters.items()}
+    def __init__(self, deck: NgspiceDeck, part: Part) -> None:
+        self.deck, self.part, self.name = deck, part, part.name
+        self.p: dict[str, Any] = {key: deck.value(value) for key, value in part.parameters.items()}
         self.m: float = self.p.get("m", 1.0)
-        self.nodes = {key: sheet.node(node) for key, node in part.nodes.items() if "=" not in node}
+        self.nodes = {key: deck.node(node) for key, node in part.nodes.items() if "=" not in node}
         self.high, self.low = self.nodes.get("p", self.nodes.get("meter", "")), self.nodes.get("n", "")
         self._has_meter = False
         if "meter" in part.nodes:
             self.meter()
 
     def add(self, letter: str, *words: Any, role: str = "", **values: Any) -> None:
-        self.sheet.add(self.sheet.name(letter, self.name, role), *words, *assignments(values))
+        self.deck.add(self.deck.name(letter, self.name, role), *words, *assignments(values))
 
     def across(self, letter: str, *words: Any, role: str = "", **values: Any) -> None:
         self.add(letter, self.high, self.low, *words, role=role, **values)
@@ -36,30 +37,30 @@ class Element:
         self.add(letter, outer, self.high, *words, role=role, **values)
 
     def new_node(self) -> str:
-        return self.sheet.new_node(self.name)
+        return self.deck.new_node(self.name)
 
     def warn(self, lack: str) -> None:
-        self.sheet.warn(f"{self.part.place}: ngspice has no {lack}")
+        self.deck.warn(f"{self.part.place}: ngspice has no {lack}")
 
     def meter(self, always: bool = False) -> None:
         """A source of 0 V in series, if the part's current is read."""
-        if (always or self.name in self.sheet.metered) and not self._has_meter:
+        if (always or self.name in self.deck.metered) and not self._has_meter:
             self._has_meter = True
             self.in_series("v", "meter", 0)
 
     def copies(self) -> dict[str, Any]:
         return {"m": None if self.m == 1 else self.m}
 
-    def warmth(self) -> dict[str, Any]:
+    def temperature_fields(self) -> dict[str, Any]:
         """The part's own temperature. One that follows the circuit's goes on doing so in a sweep."""
-        term, ambient = self.part.parameters["temp"], self.sheet.circuit.deck.scope.globals.temperature
+        term, ambient = self.part.parameters["temp"], self.deck.globals.temperature
         if any(isinstance(leaf, Knob) and leaf.name == "temp" for leaf in leaves([term])) or term == ambient:
-            return {"dtemp": self.p["temp"] - self.sheet.temperature or None}
+            return {"dtemp": self.p["temp"] - self.deck.temperature or None}
         return {"temp": self.p["temp"]}
 
-    def warmed(self, value: float) -> float:
+    def at_temperature(self, value: float) -> float:
         """`value` at the part's temperature, for a card that takes no coefficients."""
-        if "temp sweep" in self.sheet.analyses and any(self.p.get(key) for key in ("tc1", "tc2", "tce", "higher tc")):
+        if "temp sweep" in self.deck.analyses and any(self.p.get(key) for key in ("tc1", "tc2", "tce", "higher tc")):
             self.warn("such temperature coefficient; the value stays as it is through the sweep")
         return float(value * temperature_factor(self.p))
 
@@ -68,10 +69,10 @@ class Element:
 
     def noise(self) -> dict[str, Any]:
         """The fields of a resistor that belongs to the part."""
-        return {"noisy": 0} if self.part.device.is_noiseless else self.warmth()
+        return {"noisy": 0} if self.part.device.is_noiseless else self.temperature_fields()
 
     def warn_if_noiseless(self) -> None:
-        if self.part.device.is_noiseless and "noise" in self.sheet.analyses:
+        if self.part.device.is_noiseless and "noise" in self.deck.analyses:
             self.warn("noiseless flag for such a part")
 
     def series_resistance(self, is_noisy: bool) -> None:
@@ -86,14 +87,14 @@ class Element:
         if self.p.get("cpar"):
             self.across("c", self.p["cpar"] * self.m, role="cpar")
 
-    def voltage(self) -> str:
+    def voltage(self) -> Symbolic:
         return volts(self.high, self.low)
 
-    def reading(self, *terminals: str) -> str:
+    def reading(self, *terminals: str) -> Symbolic:
         """The voltage between `terminals`, or the current, in one copy of another part, that the first stands for."""
         owner, is_current, _ = self.part.nodes[terminals[0]].partition("=")
         if is_current:
-            return str(scaled(1 / self.sheet.copies(owner), f"i({self.sheet.meter(owner)})"))
+            return Symbolic(scaled(1 / self.deck.copies(owner), f"i({self.deck.meter(owner)})"))
         return volts(*[self.nodes[terminal] for terminal in terminals])
 
     def rate(self, x: Operand, initial: float | None = None) -> str:
@@ -102,10 +103,10 @@ class Element:
         self.add("b", driven, GROUND, role=driven, v=x)
         self.add("c", driven, plate, _RATE_FARADS, role=driven, ic=initial)
         self.add("v", plate, GROUND, 0, role=driven)
-        return str(scaled(1 / _RATE_FARADS, f"i({self.sheet.name('v', self.name, driven)})"))
+        return str(scaled(1 / _RATE_FARADS, f"i({self.deck.name('v', self.name, driven)})"))
 
     def _integral(self, x: Operand, initial: Operand, reset: Operand) -> str:
-        if self.sheet.analyses & {"ac", "noise"}:
+        if self.deck.analyses & {"ac", "noise"}:
             self.warn("idt in a small-signal analysis; there it is a constant")
         node = self.new_node()
         current = fill("(((time > 0) && ({2} <= 0.5)) ? {0} : (1e12 * ({1} - {3})))", x, initial, reset, volts(node))
@@ -141,10 +142,11 @@ class Element:
                     own[name] = self._integral(*[spell(argument, signal) for argument in integrals[int(k)]])
             return own[name]
 
-        return scaled(self.warmed(self.p["gain"]), spell(formula, signal))
+        return scaled(self.at_temperature(self.p["gain"]), spell(formula, signal))
 
 
-def volts(high: str, low: str = GROUND) -> str:
+def volts(high: str, low: str = GROUND) -> Symbolic:
+    """The voltage from one node of the deck to another."""
     if high == GROUND:
-        return "0" if low == GROUND else f"(-v({low}))"
-    return f"v({high})" if low == GROUND else f"v({high},{low})"
+        return Symbolic("0" if low == GROUND else f"(-v({low}))")
+    return Symbolic(f"v({high})" if low == GROUND else f"v({high},{low})")

@@ -3,15 +3,14 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rlx_mc.circuit.circuit import Circuit
-from rlx_mc.devices import Part
+from rlx_mc.devices.base import Part
+from rlx_mc.devices.ngspice.names import UniqueNames
 from rlx_mc.errors import InputError
-from rlx_mc.netlist.scope import GROUND
+from rlx_mc.netlist.scope import GROUND, Globals
 from rlx_mc.netlist.terms import Formula, Knob, Variable, substitute
-from rlx_mc.replaying.names import Names
 
 
 class InexpressibleError(Exception):
@@ -31,11 +30,19 @@ def assignments(values: Mapping[str, Any]) -> list[str]:
     return [f"{key}={text_of(value)}" for key, value in values.items() if value is not None]
 
 
-class Sheet:
+class NgspiceDeck:
     """`metered` are the parts whose current is read. It must be complete before those parts are written."""
 
-    def __init__(self, circuit: Circuit, variates: Mapping[str, float], knobs: Mapping[str, float]) -> None:
-        self.circuit, self._variates, self.knobs = circuit, variates, knobs
+    def __init__(
+        self,
+        parts: Mapping[str, Part],
+        top_level_nodes: Sequence[str],
+        shared: Globals,
+        variates: Mapping[str, float],
+        knobs: Mapping[str, float],
+    ) -> None:
+        self.parts, self.top_level_nodes, self.globals = parts, top_level_nodes, shared
+        self._variates, self.knobs = variates, knobs
         self.lines: list[str] = []
         self.warnings: list[str] = []
         self.models: dict[tuple[str, str], str] = {}  # names, by the original's name and the card's text
@@ -44,10 +51,10 @@ class Sheet:
         self.analyses: set[str] = set()
         self._done: dict[Formula, Any] = {}
         self._counts: Counter[str] = Counter()
-        self._nodes = Names([GROUND, *[node for part in circuit.parts.values() for node in part.nodes.values()]])
-        self._parts, self._models = Names(circuit.parts), Names([*circuit.top_level_nodes(), GROUND])
-        self.temperature: float = self.value(circuit.deck.scope.globals.temperature)
-        self.tnom = float(circuit.deck.scope.globals.options.get("tnom", 27.0))
+        self._nodes = UniqueNames([GROUND, *[node for part in parts.values() for node in part.nodes.values()]])
+        self._parts, self._models = UniqueNames(parts), UniqueNames([*top_level_nodes, GROUND])
+        self.temperature: float = self.value(shared.temperature)
+        self.tnom = float(shared.options.get("tnom", 27.0))
 
     def value(self, term: Any) -> Any:
         """`term`, or a tuple of them, in this draw. Only a formula of signals stays a formula."""
@@ -87,11 +94,11 @@ class Sheet:
     def meter(self, name: str) -> str:
         """The voltage source through which the current of all `m` copies of a part flows."""
         self.metered.add(name)
-        is_own = self.circuit.parts[name].device.__name__ == "VoltageSource"
+        is_own = self.parts[name].device.plain_letter == "v"
         return self.name("v", name, "" if is_own else "meter")
 
     def copies(self, name: str) -> float:
-        return float(self.value(self.circuit.parts[name].parameters["m"]))
+        return float(self.value(self.parts[name].parameters["m"]))
 
     def comment(self, text: str) -> None:
         """The space keeps it from being a `*#` command, and without a backslash it cannot run on."""

@@ -1,0 +1,1 @@
+"""What a device uses to write itself as cards for ngspice, in a replay."""
