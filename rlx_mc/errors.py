@@ -15,7 +15,7 @@ class Place(NamedTuple):
 
 
 class InputError(Exception):
-    """The run cannot go ahead. The message names the place, the cause and the remedy."""
+    """Raised when the input keeps the run from going ahead. The message names the place, the cause and the remedy."""
 
     def __init__(self, message: str, place: Place | None = None) -> None:
         super().__init__(f"{place}: {message}" if place else message)
@@ -24,7 +24,7 @@ class InputError(Exception):
 
 
 class InputWarning(UserWarning):
-    """The run goes ahead, on a reading of the input that its author should know of."""
+    """Warns of a reading of the input that its author should know of."""
 
 
 def listing(names: Iterable[str], most: int = 8) -> str:

@@ -38,7 +38,7 @@ def place_of(value: object, otherwise: Place | None = None) -> Place | None:
 
 
 def number(value: Any) -> float:
-    """From 1e6, `10k`, `2.2uF`, `1%` or `100ppm`."""
+    """Reads a number like 1e6, `10k`, `2.2uF`, `1%` or `100ppm`."""
     with about(value):
         if isinstance(value, str):
             return _from_text(value.strip().replace("_", ""))
@@ -49,7 +49,7 @@ def number(value: Any) -> float:
 
 
 def _from_text(text: str) -> float:
-    """Unlike SPICE, this ignores no letter that could have been meant as a scale."""
+    """Reads a number's text. Unlike SPICE, it ignores no letter that could have been meant as a scale."""
     for ratio, parts in RATIOS.items():
         if text.lower().endswith(ratio) and text[: -len(ratio)]:
             return _from_text(text[: -len(ratio)].strip()) / parts
@@ -73,14 +73,14 @@ def value_of(name: str, value: Any) -> float:
 
 
 def deviation(text: str) -> float:
-    """One limit of a tolerance."""
+    """Reads one limit of a tolerance."""
     if text.lower().endswith(_LEVELS):
         raise InputError(f"a tolerance cannot be in decibels, as {text} is; write a percentage: 1 dB is about 12%")
     return number(text)
 
 
 def count(name: str, value: Any, least: int, most: int) -> int:
-    """Nobody counts in thousandths, so here M is mega."""
+    """Reads a whole number. Nobody counts in thousandths, so here M is mega."""
     with about(value):
         if isinstance(value, str) and value.endswith("M"):
             value = f"{value}eg"
@@ -112,7 +112,7 @@ def choice(name: str, value: Any, choices: Collection[str]) -> str:
 
 
 def keyed(value: Any, keys: Collection[str]) -> dict[str, Any]:
-    """A mapping whose keys are among `keys`. `min-yield` and `Min_Yield` are `min_yield`."""
+    """Checks that a mapping's keys are among `keys`. `min-yield` and `Min_Yield` are `min_yield`."""
     if not isinstance(value, Mapping):
         raise InputError(f"expected keys and values, such as {next(iter(keys))}: ...", place_of(value))
     found = {}

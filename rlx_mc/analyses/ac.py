@@ -25,6 +25,8 @@ _JUST_BELOW = 1.01  # the ratio of two frequencies
 
 
 class Ac(Analysis):
+    """An .ac card."""
+
     needs_bias = True
     in_decibels = True
 
@@ -39,7 +41,10 @@ class Ac(Analysis):
 
 
 class _AcSweep(FrequencySweep):
-    """A continuous phase needs the slope at the first point. If there is one, a point just below that comes first."""
+    """The phase of an AC sweep.
+
+    An unwrapped phase needs the magnitude's slope at the first point, so for that a point just below is solved first.
+    """
 
     title = "AC sweep"
 

@@ -1,4 +1,4 @@
-"""How one output answers to a current put in anywhere: one solve with the transposed matrix gives it all."""
+"""The adjoint method: one solve with the transposed matrix gives an output's response to a source anywhere."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ from rlx_mc.netlist.terms import Signal
 
 
 class Terminals(NamedTuple):
-    """A port: the difference of two unknowns, which a unit source there also drives."""
+    """A port of the circuit: the difference of two unknowns, which a unit source there also drives."""
 
     plus: int
     minus: int
@@ -28,19 +28,19 @@ class Terminals(NamedTuple):
         return Complex.of(solution[self.plus] - solution[self.minus])
 
     def impedance(self, solution: Any) -> Num:
-        """From the solution for its own unit source."""
+        """The port's impedance, from the `solution` for a unit source at the port."""
         return divide(-1.0, self.of(solution).real) if self.is_current else self.of(solution).real
 
 
 class SignalPath:
-    """The start of a .noise or .tf card: an output, then the source that is the input."""
+    """The fields that start a .noise or .tf card: an `output`, and the `source` that is the input."""
 
     def __init__(self, fields: Fields) -> None:
         self._place = fields.card.place
         self.output, self.source = read_probe(fields, {}), fields.part()
 
     def terminals(self, network: Network) -> tuple[Terminals, Terminals]:
-        """Those of the output and of the input."""
+        """The ports of the output and of the input."""
         self.output.check(network)
         signal = self.output.term
         if not isinstance(signal, Signal) or signal.function not in ("v", "i"):
@@ -60,7 +60,10 @@ def _source(network: Network, name: str, letters: str, place: Place) -> Terminal
 
 
 class Adjoint(FrequencySweep):
-    """Hands `take` each frequency, and by unknown the output for a unit source in that unknown's row."""
+    """A frequency sweep of the transposed system.
+
+    `take` gets each frequency, and for each unknown the output that a unit source in its row would give.
+    """
 
     title = "small-signal analysis"
 

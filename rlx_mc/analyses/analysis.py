@@ -1,4 +1,4 @@
-"""What the analyses after the operating point have in common."""
+"""The base class of the analyses that follow the operating point."""
 
 import math
 from abc import ABC, abstractmethod
@@ -22,7 +22,10 @@ Recording = Callable[[Num, Gait], Recorder]  # takes the first place on the axis
 
 
 class Analysis(ABC):
-    """The constructor reads the card, before the circuit's unknowns exist. The schedule then says what to record."""
+    """One analysis card.
+
+    The constructor reads the card, before the circuit's unknowns exist. The schedule then says what to record.
+    """
 
     axis: Axis
     needs_bias: ClassVar[bool] = False  # it is linearised at the operating point
@@ -41,7 +44,7 @@ class Analysis(ABC):
         """Finishes the reading, now that the unknowns and the other analyses exist."""
 
     def first_measured(self, draw: Draw) -> Num:
-        """Measures see the axis from here on."""
+        """The place on the axis from which measures count."""
         return -math.inf
 
     def follow(self, probe: Probe) -> None:
@@ -51,4 +54,4 @@ class Analysis(ABC):
 
     @abstractmethod
     def trace(self, draw: Draw, bias: Array | None, recording: Recording) -> Array | None:
-        """Returns the operating point that it starts from, if it solves its own."""
+        """Traces the analysis. Returns the operating point that it starts from, if it solves its own."""

@@ -1,4 +1,4 @@
-"""What to try when Newton's method fails on its own: easier circuits that lead, step by step, to the real one."""
+"""Continuation for operating points that Newton's method misses: gmin stepping, source stepping, pseudo-transient."""
 
 import math
 
@@ -14,7 +14,7 @@ _LEAP, _SHORT_STRIDE, _LEAST_STRIDE = 0.03, 2e-3, 1e-5
 
 
 class Continuation:
-    """`progress` runs from 0, the easy circuit of the present `method`, to 1, the real one."""
+    """The state of the present `method`. Its `progress` runs from 0, an easy circuit, to 1, the real one."""
 
     def __init__(self, equations: Equations, x: Array) -> None:
         self._equations, self._x = equations, x
@@ -30,11 +30,11 @@ class Continuation:
         return f.where(self._is(SOURCE_STEPPING), self.progress.value, 1.0)
 
     def iteration_limit(self) -> Num:
-        """In a leap, a change may have to pass through a chain of stages, one after the other."""
+        """The most Newton iterations for this step. In a leap, a change may have to ripple through many stages."""
         return f.where(self._is_leaping.value, 100 + min(self._x.size, 150), f.where(self._reached.value < 0, 100, 25))
 
     def add_shunts(self, matrix: Array, residual: Array, is_node: Num, k: Num) -> None:
-        """A conductance from node `k`: to ground in gmin stepping, to its last voltage in a pseudo-transient."""
+        """Adds a conductance from node `k`: to ground in gmin stepping, to its last voltage in a pseudo-transient."""
         is_timed = self._is(PSEUDO_TRANSIENT)
         applies = (self._is(GMIN_STEPPING) | is_timed) & (self.progress.value < 1) & is_node
         decades = f.where(is_timed, 1 - 15 * self.progress.value, -2 - 11 * self.progress.value)
@@ -43,6 +43,7 @@ class Continuation:
         residual[k] += shunt * (self._x[k] - f.where(is_timed, self._solved[k], 0.0))
 
     def after_success(self, iterations: Num) -> None:
+        """Keeps the solution, and moves on toward the real circuit."""
         self._solved.assign(self._x)
         self._reached.value, self._is_leaping.value = self.progress.value, False
         self._stride.value = f.minimum(self._stride.value * f.where(iterations < 8, 2.0, 1.0), 0.1)
@@ -50,7 +51,7 @@ class Continuation:
         self._steps.value += 1
 
     def reset(self) -> None:
-        """Has every method at hand again, for the next point of a sweep."""
+        """Goes back to plain Newton iteration, for the next point of a sweep."""
         self._begin(PLAIN, progress=1.0)
 
     def _begin(self, method: Num, progress: float) -> None:

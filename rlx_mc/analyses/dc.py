@@ -64,6 +64,8 @@ def _read_sweep(fields: Fields) -> SweptValues:
 
 
 class Dc(Analysis):
+    """A .dc card."""
+
     def __init__(self, fields: Fields, circuit: Circuit, outputs: Outputs) -> None:
         super().__init__(fields, circuit, outputs)
         inner = read_at_corners(fields, circuit, _read_sweep)
@@ -93,7 +95,7 @@ class Dc(Analysis):
         return [SweptValues(self.axis.name, self.axis.at(corner)), *self._outer_sweeps]
 
     def follow(self, probe: Probe) -> None:
-        """One curve for each combination of the values of the outer sweeps, in consecutive rows."""
+        """Keeps statistics of `probe`, as one curve for each combination of the outer sweeps' values."""
         if probe.name not in self.curves:
             curves = [self.outputs.add_curve(probe.name + _label(at), probe.unit, self.axis) for at in self._outer]
             self.curves[probe.name] = probe.term, curves[0]
@@ -124,7 +126,7 @@ class _Point(Solution):
 
 
 class _DcSweep(OperatingPoint):
-    """An operating point that, once solved, moves the knobs on and starts again from where it is."""
+    """The phase of a DC sweep: an operating point that is solved again at each point, from the last solution."""
 
     title = "DC sweep"
     is_sweep = True

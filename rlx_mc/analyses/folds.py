@@ -13,6 +13,8 @@ _ROUNDING = 1e-9  # a place this near to the end of a sweep is on it
 
 
 class Fold(ABC):
+    """A figure that is accumulated while a sweep runs, from the signals in `terms`."""
+
     terms: Sequence[Term] = ()
 
     @abstractmethod
@@ -24,7 +26,7 @@ class Fold(ABC):
 
 
 class Locator(Fold):
-    """A place on the axis. Its `result` is that place, or the value or derivative of a signal there."""
+    """A fold that finds a place on the axis. Its result is that place, or a signal's value or derivative there."""
 
     def __init__(self, own: Sequence[Term], read: Term | None, is_derivative: bool) -> None:
         self.terms = [*own, *([] if read is None else [read])]
@@ -41,7 +43,7 @@ class Locator(Fold):
 
 
 class FixedPlace(Locator):
-    """A given place. One before `begin` is not found."""
+    """Finds a given place. One before `begin` is not found."""
 
     def __init__(self, place: Num, begin: Num, read: Term | None = None, is_derivative: bool = False) -> None:
         super().__init__([], read, is_derivative)
@@ -56,7 +58,7 @@ class FixedPlace(Locator):
 
 
 class Crossing(Locator):
-    """Where `signal` passes `level` for the `count`-th time in the window; the last time if `count` is infinite."""
+    """Finds where `signal` passes `level` for the `count`-th time in the window; an infinite count is the last."""
 
     def __init__(
         self,
@@ -89,7 +91,7 @@ class Crossing(Locator):
 
 
 class Interval(Fold):
-    """From one event to another."""
+    """The distance from one located place to another."""
 
     def __init__(self, trigger: Locator, target: Locator) -> None:
         self._events, self.terms = (trigger, target), [*trigger.terms, *target.terms]
@@ -103,7 +105,7 @@ class Interval(Fold):
         return self._events[1].result() - self._events[0].result()
 
     def window(self) -> tuple[Num, Num]:
-        """As far as it is known yet."""
+        """The two places; infinite for one that is not found yet."""
         low, high = (f.where(f.is_finite(event.place.value), event.place.value, math.inf) for event in self._events)
         return low, high
 
@@ -140,6 +142,8 @@ def _is_all(low: Num, high: Num) -> bool:
 
 
 class MinMax(Windowed):
+    """The least and the greatest value of a signal, and their places."""
+
     KINDS = ("min", "max", "pp", "min_at", "max_at")
 
     def __init__(self, kind: str, signal: Term, window: tuple[Num, Num] | Interval) -> None:
@@ -161,6 +165,8 @@ class MinMax(Windowed):
 
 
 class Integral(Windowed):
+    """The integral, mean or rms value of a signal, by Gauss-Legendre quadrature."""
+
     KINDS = ("integ", "avg", "rms")
 
     def __init__(self, kind: str, signal: Term, window: tuple[Num, Num] | Interval) -> None:

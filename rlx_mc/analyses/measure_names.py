@@ -13,7 +13,10 @@ from rlx_mc.netlist.terms import Call, Signal, Term, call, leaves
 
 
 class MeasureNames:
-    """The result of an AC measure is a magnitude. Its phase is measured too, unseen, if another measure reads that."""
+    """The names that measures can read.
+
+    The result of an AC measure is a magnitude. If another measure reads its phase, a hidden measure finds that too.
+    """
 
     def __init__(self, circuit: Circuit, names: Iterable[str]) -> None:
         self._bound: dict[str, Term] = {name: signal_of(name) for name in names}
@@ -25,7 +28,7 @@ class MeasureNames:
         self._phases: dict[str, Measure] = {}  # likewise, those that nothing has read yet
 
     def visible_to(self, name: str) -> Mapping[str, Term]:
-        """A measure may be named after the parameter that it reads."""
+        """The names that the measure `name` can read. Its own is left out, since it may be that of a parameter."""
         return {key: term for key, term in self._bound.items() if key != name}
 
     def with_phase(self, term: Term) -> Term:
@@ -40,7 +43,7 @@ class MeasureNames:
         return self._phasors[term.function]
 
     def learn(self, measure: Measure) -> None:
-        """Takes note of a measure that has been read."""
+        """Records a measure that has been read, so that later ones can read its phasor."""
         signal = signal_of(measure.name)
         term = measure.probes[0].term if measure.probes else signal
         if measure.phase:

@@ -45,7 +45,7 @@ def read_heading(fields: Fields) -> tuple[str, str]:
 
 
 def _takes_real_part(fields: Fields) -> bool:
-    """Whether an AC measure of a phasor takes its real part. A card from --card, which has no line, is rlxmc's own."""
+    """Whether an AC measure of a phasor takes its real part, as in ngspice. One from --card never does."""
     return fields.from_control or (fields.dialect[MEASURES_REAL_PART] and fields.card.place.line > 0)
 
 
@@ -73,7 +73,7 @@ class MeasureReader:
         return Measure(name, analysis, unit, fields.card, form, self._probes, shown, self._phase)
 
     def _implied_form(self) -> str:
-        """FIND may be left out between the name and `signal AT=`."""
+        """The form of a card that names none: FIND, if `signal AT=` follows."""
         fields = self._fields
         if _SIGNAL_AT.match(fields.card.text, fields.position):
             return "find"
@@ -130,7 +130,7 @@ class MeasureReader:
         return found
 
     def _point(self) -> float:
-        """The place of the sweep's point with the number that comes next. The first is 0, and the last -1."""
+        """Reads the number of a sweep's point, and returns its place. The first is 0, and the last -1."""
         number = self._fields.number("the number of a point")
         if self._axis is None:
             return math.nan
@@ -157,7 +157,7 @@ class MeasureReader:
         return When(signal, level, directions[0], LAST if count == -1 else count, window)
 
     def _trig_targ(self) -> TrigTarg:
-        """FROM= and TO= hold for both events, unless each has its own."""
+        """Reads two events. FROM= and TO= hold for both, unless each has its own."""
         trigger = self._event()
         if not self._fields.accept("targ"):
             raise InputError("TRIG needs a TARG")

@@ -1,4 +1,4 @@
-"""One Newton step in residual form, J·dx = f, and the test of whether it was the last."""
+"""One Newton iteration in residual form, J·dx = f with the Jacobian J, and its convergence test."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -10,13 +10,13 @@ from rlx_mc.jit import Array, Cell, Num, each, span
 from rlx_mc.jit import functions as f
 from rlx_mc.linalg.pattern import Pattern
 
-_NEGLIGIBLE = 1e-13  # amperes or volts; rounding leaves as much in a row whose slopes are all tiny
+_NEGLIGIBLE = 1e-13  # amperes or volts; rounding leaves as much in a row whose derivatives are all tiny
 
 ByUnknown = Callable[[Num], Num]
 
 
 def reach(pattern: Pattern, matrix: Any, tolerance: ByUnknown) -> Array:
-    """The largest residual in each row that a step within `tolerance` can cancel."""
+    """The largest residual in each row that a step within `tolerance` can cancel: |J|·tolerance."""
     steps, residuals = Array(pattern.size), Array(pattern.size, _NEGLIGIBLE)
     for k in span(0, pattern.size):
         steps[k] = tolerance(k)
@@ -26,13 +26,14 @@ def reach(pattern: Pattern, matrix: Any, tolerance: ByUnknown) -> Array:
 
 
 class Newton:
-    """The stages of one iteration, in the order in which they are traced."""
+    """One Newton iteration. Call `load`, `check_residual` and `step` in turn."""
 
     def __init__(self, equations: Equations, x: Array) -> None:
         self._equations, self._x, self._size = equations, x, equations.network.size
         self._is_settled = Cell(True, transient=True)
 
     def load(self, conditions: Conditions) -> Iterator[Loaded]:
+        """Yields each part at the iterate. The iteration cannot converge while a part limits its voltages."""
         held_back = Cell(0.0, transient=True)
         for part in self._equations.load(self._x, conditions):
             yield part
@@ -41,13 +42,13 @@ class Newton:
         self._is_settled.value = held_back.value < 1e-9
 
     def check_residual(self, residual: Array, allowed: ByUnknown) -> None:
-        """A small step proves nothing if a poor pivot shrank it. So the residual must be small as well."""
+        """Requires a small residual for convergence, since a poor pivot can make any step small."""
         for k in span(0, self._size):
             self._is_settled.value &= abs(residual[k]) <= allowed(k)
         self._was_settled = self._is_settled.value
 
     def step(self, dx: Any, tolerance: ByUnknown) -> tuple[Num, Num]:
-        """Moves the iterate. Returns whether it has converged, and whether it is lost to infinity or NaN."""
+        """Subtracts `dx` from the iterate. Returns whether it has converged, and whether it is infinite or NaN."""
         is_small, total = Cell(self._was_settled, transient=True), Cell(0.0, transient=True)
         for k in span(0, self._size):
             self._x[k] -= (change := dx[k])
@@ -59,6 +60,7 @@ class Newton:
 def add_pins(
     equations: Equations, topology: Topology, matrix: Array, residual: Array | None = None, x: Any = None
 ) -> None:
+    """Stamps a conductance of 1 from each anchored unknown to its level."""
     for pin in topology.pins:
         matrix[pin.unknown] += 1.0
         if residual:

@@ -62,6 +62,8 @@ def _owners(part: str) -> list[str]:
 
 
 class Noise(Analysis):
+    """A .noise card."""
+
     needs_bias = True
     shows_nodes = False
 

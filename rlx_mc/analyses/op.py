@@ -1,4 +1,4 @@
-"""The operating point: Newton's method on the currents, with charges at rest."""
+"""The DC operating point: Newton's method on the currents, with the charges at rest."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -20,7 +20,10 @@ _HOLD = 1e10  # siemens, to a node's `.ic`
 
 
 class OperatingPoint(Phase):
-    """Solves into `x`, from the nominal solution numbered `start`. `held` nodes are forced to their voltages."""
+    """The phase that solves an operating point into `x`.
+
+    It starts from the nominal solution numbered `start`. `held` nodes are forced to their voltages.
+    """
 
     title = "operating point"
 
@@ -34,8 +37,8 @@ class OperatingPoint(Phase):
         self.equations.restart(self.x)
         self.running, self._iterations = Cell(f.not_(draw.failed.value)), Cell(0)
         self._start, self._floors = start, Table(np.where(network.is_current, AMPERES, VOLTS))
-        # A draw is nearly always close to the nominal circuit. A bold one limits no step, borrows the nominal bounds on
-        # the residual, and leaves what does not converge at once to the retry.
+        # A draw is nearly always close to the nominal circuit. So it can skip voltage limiting, borrow the nominal
+        # tolerances of the residual, and leave what does not converge at once to the retry.
         self._is_bold = not (draw.driver.is_last_resort or self.is_sweep) and network.has_only_junctions
         is_hard = draw.driver.is_last_resort and not network.is_linear
         # From a cold start, `.nodeset` holds its nodes until the rest has settled around them.
@@ -59,6 +62,7 @@ class OperatingPoint(Phase):
         return (RELATIVE * abs(self.x[k]) + self._floors[k]) * slack
 
     def _add_holds(self, matrix: Array, residual: Array) -> None:
+        """Stamps the anchors, the .nodeset guesses and the `held` nodes."""
         add_pins(self.equations, self.network.dc, matrix, residual, self.x)
         guide = f.where(self._is_guided.value, _HOLD, 0.0)
         holds = {node: (volts, guide) for node, volts in self._guesses.items()}
@@ -105,7 +109,7 @@ class OperatingPoint(Phase):
         self.running.value = f.not_(converged | failed)
 
     def _persist(self, continuation: Continuation, converged: Num, failed: Num, is_lost: Num) -> tuple[Num, Num]:
-        """Goes on to the next stage if this one has ended. Returns whether the whole has converged, or failed."""
+        """Moves the continuation on after a step. Returns whether the whole has converged, and whether it failed."""
         iterations, has_ended = self._iterations.value, converged | failed
         self._is_cold.value, self._iterations.value = False, f.where(has_ended, 0, iterations)
         if self._guesses:
@@ -126,7 +130,7 @@ class OperatingPoint(Phase):
         self._iterations.value, self.running.value = 0, is_wanted & f.not_(self.draw.failed.value)
 
     def finish(self) -> None:
-        """Fails a draw whose circuit pushes against a pin, for then it has no operating point."""
+        """Accepts the solution. A draw fails if current flows into an anchor, for then it has no operating point."""
         self.equations.accept()
         for pin in self.network.dc.pins:
             if pin.fault and pin.unknown not in self._held:
@@ -134,6 +138,7 @@ class OperatingPoint(Phase):
 
 
 def is_strained(value: Num, level: Num) -> Num:
+    """Whether the circuit has pulled an anchored unknown off its `level`."""
     return abs(value - level) > 1e-13
 
 

@@ -1,4 +1,4 @@
-"""The rows of a draw's results, and what each holds."""
+"""The layout of a draw's results: which rows hold each scalar and each curve."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeVar
@@ -18,6 +18,8 @@ def for_corner(by_corner: ByCorner[T], corner: Mapping[str, float]) -> T:
 
 
 class Scalar(NamedTuple):
+    """A result with one value in each draw."""
+
     name: str
     unit: str
     row: int
@@ -25,9 +27,10 @@ class Scalar(NamedTuple):
 
 
 class Axis(NamedTuple):
-    """If a sweep's card reads parameters that corners set, `by_corner` has its points for each of their values.
+    """The points of a sweep.
 
-    `points` are then the most of those.
+    If its card reads parameters that corners set, `by_corner` has the points for each of their values, and `points` is
+    the longest of those.
     """
 
     analysis: str
@@ -51,6 +54,8 @@ class Curve(NamedTuple):
 
 
 class Outputs:
+    """Allots the rows of the results."""
+
     def __init__(self) -> None:
         self.scalars: dict[str, Scalar] = {}
         self.curves: list[Curve] = []
@@ -68,6 +73,6 @@ class Outputs:
         return self.curves[-1]
 
     def add_start(self) -> int:
-        """Room for a solution, and after it for the residual that each of its rows may have."""
+        """Allots two start vectors, a solution and its residual's tolerances, and returns the first's number."""
         self.starts += 2
         return self.starts - 2

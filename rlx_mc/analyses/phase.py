@@ -14,16 +14,17 @@ from rlx_mc.netlist.terms import Term
 
 
 class System(NamedTuple):
-    """`matrix` is indexed by slot and `rhs` by unknown."""
+    """A linear system. `matrix` is indexed by slot, and `rhs` by unknown."""
 
     matrix: Any
     rhs: Any
 
 
 class Phase(ABC):
-    """The constructor runs once a draw. Then `load`, a solve and `advance` repeat while `running` holds.
+    """A loop of `load`, one linear solve and `advance`, which repeats while `running` holds.
 
-    Each draw keeps its own iterate, sweep point and time step in the phase's cells and arrays.
+    The constructor runs once a draw. Each draw keeps its own iterate, sweep point and time step in the phase's cells
+    and arrays.
     """
 
     title: str  # what messages call it
@@ -34,7 +35,7 @@ class Phase(ABC):
     is_sweep = False  # its matrix changes so much that one pivot order must suit many samples of it
     is_open_ended = False  # nothing bounds its passes beforehand, and it heeds the budget in `Draw.log`
     fixed_matrix: Array | None = None  # the matrix that every `load` gives, if it never changes
-    # Newton's method checks each solve by the next. Any other phase names the unknowns that the driver must vouch for.
+    # Newton's method checks each solve by the next. Any other phase names the unknowns that the driver must verify.
     watched: Sequence[int] = ()
 
     @abstractmethod
@@ -42,17 +43,19 @@ class Phase(ABC):
 
     @abstractmethod
     def advance(self, solution: Any, is_sound: Num) -> None:
-        """`is_sound` is false where the driver cannot vouch for the watched unknowns."""
+        """Takes the solution. `is_accurate` is false where the driver could not verify the watched unknowns."""
 
 
 class Driver(Protocol):
+    """Supplies the linear solves of phases. The sparse and the dense solver each have one."""
+
     is_last_resort: bool  # no retry follows, so a phase should try all that it can
 
     def run(self, phase: Phase) -> None: ...
 
 
 class Draw(NamedTuple):
-    """What an analysis is traced with."""
+    """Everything that an analysis needs to trace one draw."""
 
     equations: Equations
     conditions: Conditions
@@ -64,7 +67,7 @@ class Draw(NamedTuple):
     start: Table | None
     keep: Callable[[int, Array], None]
     measured: dict[str, Num]  # the measures that are known so far, by the names of their signals
-    log: Buffer | None  # where a transient tells of its work
+    log: Buffer | None  # a transient's counts of its work
     step_scale: Num  # of a transient's steps, against those of its usual tolerances
     error_budget: Num  # for the sum of their errors, in tolerances
     guesses: Mapping[int, Term]  # from .nodeset, by unknown

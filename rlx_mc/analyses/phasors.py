@@ -45,7 +45,7 @@ def within_half_turn(angle: Num) -> Num:
 
 
 class ContinuousPhase:
-    """`degrees`, with whole turns added so that it never jumps between two points of a sweep."""
+    """The unwrapped phase: `degrees`, with whole turns added so that it never jumps between two points."""
 
     _last: Cell | None = None
 
@@ -103,5 +103,5 @@ def is_phasor(term: terms.Term) -> bool:
 
 
 def takes_phasors(function: Callable[..., Num]) -> bool:
-    """Any other function is given their magnitudes."""
+    """Whether `function` works on phasors. Any other is given their magnitudes."""
     return function in (*ARITHMETIC, real, imaginary, decibels, degrees) or isinstance(function, ContinuousPhase)

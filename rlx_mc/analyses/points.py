@@ -21,7 +21,7 @@ Reals = NDArray[np.float64]
 
 
 class _FieldsAtCorner(Fields):
-    """The rest of a card, whose numbers may read the knobs in `values`. `names_read` are those that they do."""
+    """The rest of a card, whose numbers may read the parameters in `values`. `names_read` are those they do."""
 
     def __init__(self, fields: Fields, values: Mapping[str, float]) -> None:
         super().__init__(fields.card, fields.scope, fields.from_control)
@@ -43,7 +43,7 @@ class _FieldsAtCorner(Fields):
 
 
 def read_at_corners(fields: Fields, circuit: Circuit, read: Callable[[Fields], T]) -> ByCorner[T]:
-    """What `read` makes of the next fields, for each combination of the values of the knobs that they read."""
+    """Reads the next fields with `read`, once for each combination of the corner values that they depend on."""
     first = _FieldsAtCorner(fields, {name: values[0] for name, values in circuit.corners.items()})
     read(first)
     names = sorted(first.names_read)
@@ -61,7 +61,7 @@ def axis_of(analysis: str, name: str, unit: str, by_corner: ByCorner[Reals]) -> 
 
 
 def at_corner(draw: Draw, by_corner: ByCorner[Num]) -> Num:
-    """The value that is listed for the draw's corner."""
+    """Traces the choice of the value that is listed for the draw's corner."""
     chosen = by_corner[0][1]
     for corner, listed in by_corner[1:]:
         is_here: Num = True

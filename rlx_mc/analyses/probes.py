@@ -1,4 +1,4 @@
-"""What a user asks to see: formulas of signals, read from a card and checked against the circuit."""
+"""Probes: the formulas of signals that a user asks to see."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -17,7 +17,10 @@ _UNITS = {"v": "V", "i": "A", "p": "W"}
 
 
 class Probe(NamedTuple):
-    """Its signals are v(a), v(a,b), i(part), a terminal's current such as ic(part), p(part), and bare names."""
+    """A named formula of signals.
+
+    Its signals are v(a), v(a,b), i(part), a terminal's current such as ic(part), p(part), and bare names.
+    """
 
     name: str
     term: Term
@@ -35,6 +38,7 @@ class Probe(NamedTuple):
         return [leaf for leaf in leaves([self.term]) if isinstance(leaf, Signal)]
 
     def check(self, network: Network) -> None:
+        """Raises unless the circuit has every node, part and terminal that the probe reads."""
         parts = network.circuit.parts
         for signal in self.signals():
             kind, known = ("node", network.index) if signal.function == "v" else ("part", parts)
@@ -51,7 +55,7 @@ WithPhase = Callable[[Term], Term]  # puts the phasors of AC measures in the pla
 
 
 class _Reader:
-    """Replaces what only probes can say by names that are bound to its meaning; the scope does the rest."""
+    """Evaluates a probe's syntax tree. It binds names to what only probes can say, and the scope does the rest."""
 
     def __init__(
         self, fields: Fields, bound: Mapping[str, Term], in_radians: bool, with_phase: WithPhase | None
@@ -109,7 +113,7 @@ class _Reader:
         return Apply(tree.function, tuple(map(self._rewritten, tree.arguments)))
 
     def _continuous(self, inner: Tree) -> Tree:
-        """Of a phasor, or of its phase."""
+        """Binds the unwrapped phase of `inner`, which is a phasor or its phase."""
         if isinstance(inner, Reference) and inner.function[1:] in ("p", "ph"):
             inner = inner._replace(function=inner.function[0])
         elif isinstance(inner, Apply) and inner.function in ("ph", "phase"):
@@ -125,7 +129,7 @@ def read_probe(
     in_radians: bool = False,
     with_phase: WithPhase | None = None,
 ) -> Probe:
-    """It goes by its own text, in lower case and without spaces. `bound` names come before the netlist's own."""
+    """Reads a probe, whose name is its text in lower case without spaces. `bound` names hide the netlist's own."""
     if not fields.rest:
         raise InputError("expected a signal, such as v(out), before the line ends")
     start, tree = fields.position, fields.tree(spaced)
@@ -140,6 +144,7 @@ def read_probe(
 
 
 def calls_in(terms: Iterable[Term]) -> list[Call]:
+    """Every call in `terms`, the outer ones first."""
     calls = [term for term in terms if isinstance(term, Call)]
     seen = set(calls)
     for outer in calls:

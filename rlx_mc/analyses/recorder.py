@@ -22,13 +22,15 @@ from rlx_mc.netlist.terms import Call, Signal, Term
 
 
 class Gait(Enum):
+    """How the draws of a tile move along a sweep's axis."""
+
     IN_STEP = "every draw comes to each point of the axis in the same pass"
     FREE = "each draw comes to those points in its own time"
     WAVEFORM = "each draw has points of its own"
 
 
 def _identity(term: Term) -> Hashable:
-    """The same for two readings of one expression."""
+    """A key that is equal for two readings of one expression."""
     if isinstance(term, Call):
         return term.function, *map(_identity, term.arguments)
     return str(term) if isinstance(term, Signal) else term
@@ -43,7 +45,7 @@ class _Past(NamedTuple):
 
 
 def _limited(bend: Num, last: Num) -> Num:
-    """A parabola across a jump or a corner would overshoot. So it may bend at most twice as much as the last one."""
+    """Limits a parabola's `bend` to twice the `last` one, so that it cannot overshoot at a jump or a kink."""
     if is_zero(bend):
         return bend
     return f.clamp(bend, f.minimum(2 * last, 0.0), f.maximum(2 * last, 0.0))
@@ -71,7 +73,7 @@ class Recorder:
         return [solution.value(term, self._draw.measured) for term in self.terms]
 
     def begin(self, values: Sequence[Num], is_known: bool) -> None:
-        """Takes the point at `start`. Until one `is_known`, the first point that is added stands for the start too."""
+        """Takes the values at `start`. Unless they are `is_known`, the first point that is added stands for them."""
         for past, value in zip(self._past.values(), values, strict=True):
             past.value.value = value
         self._is_first.value = not is_known
@@ -80,7 +82,7 @@ class Recorder:
         self.add_values(position, self.read(solution))
 
     def add_values(self, position: Num, values: Sequence[Num], is_smooth: Num = False, is_level: Num = False) -> None:
-        """`is_smooth` says that no breakpoint lies within the last two steps."""
+        """Takes the next point. `is_smooth` says that no breakpoint lies within the last two steps."""
         start, segments = self._position.value, {}
         width = position - start
         steepness = f.where(abs(width) > 0, 1 / width, 0.0)

@@ -1,7 +1,7 @@
-"""Gives each measure to its analysis, and each analysis the signals to follow.
+"""Assigns each measure to its analysis, and chooses the signals that each analysis records.
 
-Measures stream, so one that needs another's result, like a cutoff 3 dB below a measured peak, cannot share
-its sweep. It gets a later *round*, in which that analysis runs again.
+Measures are computed while a sweep runs. So one that needs another's result, like a cutoff 3 dB below a measured peak,
+gets a later *round*, in which that analysis runs again.
 """
 
 from __future__ import annotations
@@ -32,7 +32,10 @@ _LATEST_FIRST = ("tran", "ac", "dc", "noise")  # the analysis of a .meas or .pri
 
 
 class Rounds:
-    """`probes` are those to follow at every point; None turns all such statistics off."""
+    """The measures of a netlist, in the order of their dependencies.
+
+    `probes` are the signals that get statistics at every point; None turns all such statistics off.
+    """
 
     def __init__(self, schedule: Schedule, probes: Sequence[Probe] | None, corners: int) -> None:
         self._schedule, self._analyses, self._outputs = schedule, schedule.analyses, schedule.outputs
@@ -50,7 +53,7 @@ class Rounds:
                 self._follow(kind, probes, corners)
 
     def _follow(self, kind: str, probes: Sequence[Probe], corners: int) -> None:
-        """What `probes` ask for must fit. Of the other signals, those are followed that do."""
+        """Chooses the curves of one analysis. `probes` must fit within the limit, and others fill what is left."""
         analysis = self._analyses[kind]
         points = len(analysis.axis.points) * getattr(analysis, "curves_a_probe", 1) * corners
         room = MAX_FOLLOWED // len(self._analyses) // points
@@ -155,6 +158,7 @@ class Rounds:
                     yield probe.name, schedule.admit(probe)._replace(name=name)
 
     def _followed(self, kind: str, asked: Sequence[Probe]) -> list[Probe]:
+        """The signals of .print cards and measures, beside those `asked` for; or else the top-level nodes."""
         schedule, analysis = self._schedule, self._analyses[kind]
         wanted = [*asked]
         for fields in schedule.cards(*directives.OUTPUTS):
@@ -179,7 +183,7 @@ class Rounds:
         return wanted or [Probe.of_node(node, analysis.place, analysis.in_decibels) for node in nodes]
 
     def trace(self, draw: Draw, bias: Array | None) -> Array | None:
-        """Returns the operating point: `bias`, or else the transient's."""
+        """Traces each round's analyses and measures. Returns the operating point: `bias`, or else the transient's."""
 
         def evaluate(term: Term) -> Num:
             return real_value(draw.equations, term, lambda signal: draw.measured.get(signal.function, float("nan")))

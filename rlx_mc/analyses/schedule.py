@@ -27,10 +27,11 @@ if TYPE_CHECKING:
 
 
 class Schedule:
-    """The operating point is reported whenever one is solved. `static_rows` are the rows that hang on it alone.
+    """The analyses of a netlist, and the results that they give.
 
-    Each of `wanted` must be a result, and is probed for if it is not one already. Without `sweeps`,
-    no statistics are kept for the points of sweeps and waveforms.
+    The operating point is reported whenever one is solved, and `static_rows` are the rows that depend on it alone. Each
+    of `wanted` must be a result, and becomes a probe if it is not one already. Without `sweeps`, no statistics are kept
+    for the points of sweeps and waveforms.
     """
 
     def __init__(
@@ -79,7 +80,7 @@ class Schedule:
         return [*self._rounds.measures.values()] if self._rounds else []
 
     def _require_op(self, name: str, place: Place | None) -> None:
-        """Beside a sweep, limits on a signal could be meant for all of it, and must not pass on its bias alone."""
+        """Refuses limits on a swept signal unless there is an .op card, lest they pass on its bias alone."""
         swept = [kind for kind in ("tran", "ac", "dc") if kind in self.analyses]
         if swept and not self.has_op_card:
             raise InputError(
@@ -101,7 +102,7 @@ class Schedule:
         self.static_rows.append(self.outputs.add_scalar(name, probe.unit))
 
     def cards(self, *keywords: str) -> Iterator[Fields]:
-        """Each is fresh, to be read from its start."""
+        """The directives with these keywords, each ready to be read from its start."""
         for fields in self.circuit.deck.directives:
             if fields.card.keyword in keywords:
                 fields.position = len(fields.card.keyword)
@@ -109,7 +110,7 @@ class Schedule:
 
     @contextmanager
     def reading(self, fields: Fields, is_optional: bool = False) -> Iterator[None]:
-        """A fault in an optional card, or in a command of a .control block, is only a warning."""
+        """Gives errors the card's place. In an optional card or a .control command, an error is only a warning."""
         try:
             with located(fields.card.place, fields.card.keyword):
                 yield
@@ -119,7 +120,7 @@ class Schedule:
             self.circuit.deck.scope.globals.note(f"{error}; this is passed over")
 
     def admit(self, probe: Probe) -> Probe:
-        """Checks `probe`, and has any random variable of its own drawn."""
+        """Checks `probe`, and adds any random variable of its own to the circuit's."""
         probe.check(self.network)
         for leaf in leaves([probe.term]):
             if isinstance(leaf, Variable) and leaf.name not in self.circuit.variables:
@@ -138,7 +139,7 @@ class Schedule:
             self.analyses[kind] = analysis
 
     def _starting_values(self, keyword: str) -> dict[int, Term]:
-        """What cards like `.ic v(a)=1 i(L1)=2m` set, by unknown."""
+        """The values that cards like `.ic v(a)=1 i(L1)=2m` set, by unknown."""
         values = {}
         for fields in self.cards(keyword):
             with self.reading(fields):

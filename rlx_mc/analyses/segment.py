@@ -7,7 +7,7 @@ from rlx_mc.jit import functions as f
 
 
 class Segment(NamedTuple):
-    """y(t) = y0 + (t - t0)·(slope + (t - t1)·bend). A DC sweep may run downward, with t1 below t0."""
+    """The parabola y(t) = y0 + (t - t0)·(slope + (t - t1)·bend). A DC sweep may have t1 below t0."""
 
     t0: Num
     t1: Num
@@ -15,9 +15,8 @@ class Segment(NamedTuple):
     y1: Num
     slope: Num
     bend: Num
-    is_level: Num = (
-        False  # y1 is its mean. So it is with the impulse of a jump, whose area must not depend on the step.
-    )
+    # Whether y1 is the segment's mean, as for the impulse of a jump, whose area must not depend on the step.
+    is_level: Num = False
 
     def for_integrals(self) -> "Segment":
         return self._replace(y0=f.where(self.is_level, self.y1, self.y0), slope=f.where(self.is_level, 0.0, self.slope))
@@ -32,7 +31,7 @@ class Segment(NamedTuple):
         return f.clamp(t, f.minimum(self.t0, self.t1), f.maximum(self.t0, self.t1))
 
     def crossing(self, level: Num) -> Num:
-        """Where it passes `level`, which lies between its ends."""
+        """The place where the segment passes `level`, which lies between its ends."""
         above = self.y0 - level
         if is_zero(self.bend):
             return self.clamp(self.t0 - above / self.slope)
@@ -42,7 +41,7 @@ class Segment(NamedTuple):
         return self.clamp(self.t0 - 2 * above / (start + f.where(self.slope < 0, -root, root)))
 
     def halves(self) -> tuple["Segment", ...]:
-        """Its stretches before and after the vertex, each of which only rises or only falls."""
+        """The stretches before and after the vertex, each of which is monotonic."""
         if is_zero(self.bend):
             return (self,)
         t = self.clamp(self.vertex())
@@ -53,5 +52,5 @@ class Segment(NamedTuple):
         )
 
     def vertex(self) -> Num:
-        """Where the parabola turns; `t0` on a straight line."""
+        """The place where the parabola turns; `t0` on a straight line."""
         return f.where(abs(self.bend) > 0, (self.t0 + self.t1 - self.slope / self.bend) / 2, self.t0)

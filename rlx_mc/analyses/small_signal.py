@@ -37,7 +37,7 @@ def frequency_axis(analysis: str, frequencies: ByCorner[Frequencies]) -> Axis:
 
 
 def read_frequencies(fields: Fields) -> Frequencies:
-    """`dec`, `oct` or `lin` with a count and two ends, or `list` with the frequencies."""
+    """Reads `dec`, `oct` or `lin` with a count and two ends, or `list` with the frequencies."""
     spacing = fields.accept("dec", "oct", "lin", "list", "poi") or "lin"
     if spacing in ("list", "poi"):
         points = []
@@ -63,7 +63,7 @@ def read_frequencies(fields: Fields) -> Frequencies:
 
 
 class _Admittance:
-    """G + jωC, and what delays and other `filters` add, by slot."""
+    """The small-signal matrix by slot: G + jωC, and what delays and other `filters` add."""
 
     def __init__(self, conductance: Array, capacitance: Array, omega: Num, filters: ComplexArray | None) -> None:
         self._conductance, self._capacitance, self._omega, self._filters = conductance, capacitance, omega, filters
@@ -116,7 +116,7 @@ class FrequencySweep(Phase):
         self.running, self._point = Cell(f.not_(draw.failed.value)), Cell(0, in_step=True)
 
     def linearised(self, part: Loaded) -> None:
-        """Called for each part at the operating point."""
+        """A hook that is called for each part at the operating point."""
 
     @abstractmethod
     def take(self, hertz: Num, solution: Any) -> None: ...

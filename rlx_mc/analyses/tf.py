@@ -21,6 +21,8 @@ _NEARLY_DC = Axis("tf", "frequency", "Hz", np.array([1e-20]))  # at 0, a node wi
 
 
 class Tf(Analysis):
+    """A .tf card."""
+
     needs_bias = True
     shows_nodes = False
 

@@ -17,7 +17,7 @@ def tiles(threads: int) -> int:
 
 
 class Effort(Flag):
-    """How hard to compile. It changes a kernel's speed, and none of its bits."""
+    """How to optimise a kernel. It changes the kernel's speed, and none of its bits."""
 
     USUAL = 0
     LEAST = auto()  # the kernel does little work
@@ -26,10 +26,13 @@ class Effort(Flag):
     WIDE = auto()  # four
 
     def shaped(self, program: Program) -> Program:
+        """`program`, unrolled if that is asked for."""
         return unrolled(program) if Effort.UNROLLED in self else program
 
 
 class Kernel(ABC):
+    """A compiled program."""
+
     @abstractmethod
     def scratch(self, threads: int) -> DeviceArray:
         """Working memory for launches of up to `threads` threads, one launch at a time."""
@@ -40,6 +43,8 @@ class Kernel(ABC):
 
 
 class Backend(ABC):
+    """A processor that compiles programs and holds their arrays."""
+
     name: str
     xp: Any  # the module of its arrays, with NumPy's interface
     team: int  # how many neighbouring tiles share one row of a histogram

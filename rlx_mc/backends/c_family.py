@@ -7,7 +7,10 @@ from rlx_mc.jit.ir import TILE, Block, Instruction, Memory, Program, Space, Type
 
 
 class CWriter:
-    """A language adds its spellings, and a function around `body()` that sets `tile`, `lane` and `scratch`."""
+    """The base class of writers for C-like languages.
+
+    A language adds its spellings, and a function around `body()` that sets `tile`, `lane` and `scratch`.
+    """
 
     types: ClassVar[dict[Type, str]]
     operations: ClassVar[dict[str, str]] = {

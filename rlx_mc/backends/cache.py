@@ -22,7 +22,7 @@ def folder() -> Path:
 
 
 def kernel_key(source: str, program: Program, effort: Effort) -> str:
-    """From the `source` of the program as it was traced, so that a kernel is found without unrolling it again."""
+    """The cache key of a kernel. `source` is that of the program as traced, so a hit needs no unrolling."""
     tables = [table.tobytes().hex() for table in program.constants.values() if Effort.UNROLLED in effort]
     return " ".join([_COMPILER, str(effort.value), source, *tables])
 

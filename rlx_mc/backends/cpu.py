@@ -23,7 +23,7 @@ _HEADER = struct.Struct("q")
 
 
 def _address(array: NDArray[Any]) -> int:
-    """Five times as fast as `array.ctypes.data`. Python's time between kernels is what limits many threads."""
+    """The address of `array`, five times as fast as `array.ctypes.data`. Time in Python limits many threads."""
     return array.size and ctypes.addressof(ctypes.c_char.from_buffer(array.data))
 
 
@@ -84,13 +84,15 @@ def _key(program: Program, target: Target, effort: Effort) -> str:
 
 
 def _build(program: Program, target: Target, effort: Effort) -> bytes:
-    """The size of a thread's scratch, which unrolling changes, and then the object code."""
+    """Compiles a cache entry: the size of a thread's scratch, which unrolling changes, then the object code."""
     program = effort.shaped(program)
     orders, level = ({}, 0) if effort is Effort.LEAST else (schedule(program), 2)
     return _HEADER.pack(program.scratch) + target.compile(llvm.source(program, _lanes(target, effort), orders), level)
 
 
 class CpuKernel(Kernel):
+    """A kernel that is loaded into this process."""
+
     def __init__(self, program: Program, target: Target, effort: Effort) -> None:
         self._parameters, self._constants = program.parameters, program.constants
         self._persistent, self._lanes = program.persistent, _lanes(target, effort)
@@ -114,6 +116,8 @@ class CpuKernel(Kernel):
 
 
 class Cpu(Backend):
+    """The back end for this processor's SIMD lanes."""
+
     name = "cpu"
     xp = np
     team = 1

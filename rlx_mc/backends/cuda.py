@@ -16,6 +16,8 @@ _MANY_SPILLED_BYTES = 700  # a thread
 
 
 class CudaKernel(Kernel):
+    """A kernel on the current GPU."""
+
     def __init__(self, program: Program, cupy: Any) -> None:
         self._cupy, self._parameters, self._scratch = cupy, program.parameters, program.scratch
         self._constants = {name: cupy.asarray(table) for name, table in program.constants.items()}
@@ -59,6 +61,8 @@ class LuKernel:
 
 
 class Cuda(Backend):
+    """The back end for NVIDIA GPUs."""
+
     name = "cuda"
     team = cuda_source.TEAM
     is_gpu = True
@@ -71,11 +75,11 @@ class Cuda(Backend):
         return int(self.xp.cuda.runtime.getDeviceCount())
 
     def use_card(self, number: int) -> None:
-        """From now on, in this thread."""
+        """Makes GPU `number` the current one, in this thread."""
         self.xp.cuda.Device(number).use()
 
     def of_current_card(self) -> "Cuda":
-        """Kernels and their tables belong to one card and are cached by back end, so each card has its own."""
+        """The back end of this thread's GPU. Each has its own, since kernels and their tables belong to one card."""
         return self._of_card(self.xp.cuda.runtime.getDevice())
 
     def describe(self) -> str:
@@ -96,7 +100,7 @@ class Cuda(Backend):
         return self.solve_checked(matrices, rhs)[0]
 
     def solve_checked(self, matrices: DeviceArray, rhs: DeviceArray) -> tuple[DeviceArray, DeviceArray]:
-        """`solve`, and which systems it solved. `rhs` may be [B,n] too."""
+        """Like `solve`, but also returns which systems it solved. `rhs` may be [B,n] too."""
         xp, dtype = self.xp, np.promote_types(matrices.dtype, rhs.dtype)
         matrices, rhs = xp.ascontiguousarray(matrices, dtype), xp.ascontiguousarray(rhs, dtype)
         count, n, *sides = shape = rhs.shape
@@ -108,7 +112,7 @@ class Cuda(Backend):
         return solutions, ok
 
     def _lu_kernel(self, n: int, sides: int, dtype: np.dtype[Any], device: int) -> LuKernel:
-        """`device` must be the current one."""
+        """Compiles the LU for one shape. `device` must be the current one."""
         shared_bytes = self.xp.cuda.Device(device).attributes["MaxSharedMemoryPerBlockOptin"]
         return LuKernel(lu.plan(n, sides, dtype, shared_bytes), self.xp)
 

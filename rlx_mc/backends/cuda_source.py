@@ -56,7 +56,7 @@ class _CudaWriter(CWriter):
         return super().expression(instruction, operands)
 
     def loop(self, loop: Instruction, head: str) -> None:
-        """NVRTC would unroll every loop several times over, which takes it most of its time."""
+        """Writes a loop that NVRTC may not unroll, since that would take most of its time."""
         is_innermost = not any(instruction.op in BLOCKS for instruction in loop.body.body)
         if not (is_innermost and isinstance(loop.operands[1], Instruction)):
             self.lines.append("#pragma unroll 1")

@@ -33,6 +33,8 @@ def source(program: Program, lanes: int, orders: Orders | None = None) -> str:
 
 
 class _Writer:
+    """Writes one program as an LLVM module."""
+
     def __init__(self, program: Program, lanes: int, orders: Orders) -> None:
         self.program, self.lanes, self.orders = program, lanes, orders
         self.lines: list[str] = []

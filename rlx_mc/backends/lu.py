@@ -59,7 +59,7 @@ _RESIDENT_WARPS = {34: 32, 55: 24, 72: 20, 112: 16, 156: 12, 224: 8}
 
 @dataclass(frozen=True)
 class Plan:
-    """One kernel, and how to launch it."""
+    """The layout of one LU kernel: its teams, its registers, its shared memory and its launch."""
 
     n: int
     sides: int
@@ -68,12 +68,12 @@ class Plan:
 
     @cached_property
     def threads(self) -> int:
-        """In a group."""
+        """The number of threads in a group."""
         return max(self.team.size, WARP) if self.team else _PLAIN_THREADS
 
     @cached_property
     def systems(self) -> int:
-        """How many a group solves at once."""
+        """The number of systems that a group solves at once."""
         return self.threads // self.team.size if self.team else 1
 
     @property
@@ -123,7 +123,7 @@ class Plan:
         return 0 if self.team else self.groups(count) * self.n * (self.n + self.sides) * parts
 
     def source(self, prelude: str) -> str:
-        """All but the entry point. `prelude` is the name of a file in kernels/."""
+        """The kernel's source, without its entry point. `prelude` is the name of a file in kernels/."""
         sizes = {
             "N": self.n,
             "SIDES": self.sides,
@@ -151,7 +151,7 @@ def plan(n: int, sides: int, dtype: np.dtype[Any], shared_bytes: int) -> Plan:
 
 
 def text(name: str) -> str:
-    """A file in kernels/."""
+    """The text of a file in kernels/."""
     return files("rlx_mc.kernels").joinpath(name).read_text(encoding="utf-8")
 
 

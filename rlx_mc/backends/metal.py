@@ -1,7 +1,6 @@
 """The metal back end: a program is lowered to double-float, and MLX compiles and launches it on an Apple GPU.
 
 Its arrays are NumPy's doubles, converted at each launch: the GPU has none, and MLX kernels write only new arrays.
-The dxil back end reaches the same GPU by another route, and shares `PairKernel` and `PairBackend`.
 """
 
 from abc import abstractmethod
@@ -41,7 +40,7 @@ class PairKernel(Kernel):
         """
 
     def scratch(self, threads: int) -> NDArray[np.float32]:
-        """Only scratch that outlasts a launch comes back from the GPU."""
+        """The scratch that outlasts a launch, which is all that comes back from the GPU."""
         return np.zeros((tiles(threads), self.lowered.scratch * self.lowered.persistent, TILE), np.float32)
 
     def __call__(self, threads: int, scratch: NDArray[np.float32], **arguments: Any) -> None:
@@ -70,6 +69,8 @@ class PairKernel(Kernel):
 
 
 class MetalKernel(PairKernel):
+    """A kernel that MLX launches."""
+
     def __init__(self, program: Program, mx: Any) -> None:
         super().__init__(program, fma=True)
         self._mx, self._source = mx, (source := metal_source.source(self.lowered))
@@ -88,7 +89,7 @@ class MetalKernel(PairKernel):
 
 
 class CheckedKernel(Kernel):
-    """Runs the first tile of each launch on the CPU too.
+    """A GPU kernel whose first tile is run on the CPU too, at each launch.
 
     If a circuit needs more digits than pairs have, all its draws do. So when the `results` of that tile are off, the
     whole launch fails and is left to the caller's retry. A persistent kernel has no retry, and is checked at its first
@@ -115,7 +116,7 @@ class CheckedKernel(Kernel):
 
 
 class PairBackend(Backend):
-    """A GPU without doubles. The CPU keeps its arrays, and checks its work."""
+    """The base class of GPUs without doubles. The CPU keeps their arrays, and checks their work."""
 
     xp = np
     team = 1
@@ -144,6 +145,8 @@ class PairBackend(Backend):
 
 
 class Metal(PairBackend):
+    """The back end for Apple GPUs, through MLX."""
+
     name = "metal"
 
     def __init__(self, mx: Any) -> None:
@@ -158,7 +161,7 @@ class Metal(PairBackend):
         return MetalKernel(program, self._mx)
 
     def solve(self, matrices: NDArray[Any], rhs: NDArray[Any]) -> NDArray[Any]:
-        """The CPU takes the systems that are too ill-conditioned for single precision."""
+        """Solves with iterative refinement. The CPU takes what is too ill-conditioned for single precision."""
 
         def rough(*system: NDArray[Any]) -> NDArray[Any]:
             return np.asarray(self.solve_checked(*map(self._mx.array, system))[0])

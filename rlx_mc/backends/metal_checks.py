@@ -1,4 +1,4 @@
-"""What the metal and dxil back ends must show before their numbers are used: that they are the CPU's."""
+"""Checks a double-float back end's numbers against the CPU's, before they are used."""
 
 import math
 
@@ -22,7 +22,7 @@ def distrust(reason: str) -> InputError:
 
 
 def arithmetic_program() -> Program:
-    """It goes wrong if the compiler fuses or reorders operations, or assumes that numbers are finite."""
+    """A program that goes wrong if the compiler fuses or reorders operations, or assumes that numbers are finite."""
     with Tracer() as tracer:
         data = Buffer("data", 1)
         x = data[0]
@@ -34,7 +34,7 @@ def arithmetic_program() -> Program:
 
 
 def check_arithmetic(kernel: Kernel, cpu: Backend) -> None:
-    """`kernel` is that of `arithmetic_program`."""
+    """Raises unless `kernel`, which is that of `arithmetic_program`, agrees with the CPU."""
     program, edges = arithmetic_program(), [0.0, -1.0, 1e-100, 1e100, math.inf, math.nan]
     data = np.concatenate([edges, np.geomspace(1.1e-3, 3.3, TILE - len(edges))])[None, None]
     got, wanted = np.zeros((2, 1, program.parameters[1].size, TILE))
@@ -65,7 +65,7 @@ def fail(buffer: NDArray[np.float64]) -> None:
 
 
 def _differences(got: Rows, wanted: Rows, relative: float, absolute: float) -> NDArray[np.bool_]:
-    """In the rows where most draws differ. A few always may: rounding can send a draw along other time steps."""
+    """The values that differ, in the rows where most do. Rounding can send a few draws along other time steps."""
     differs = ~np.isclose(got, wanted, relative, absolute, equal_nan=True)
     in_bad_rows: NDArray[np.bool_] = differs & (2 * differs.sum(axis=1, keepdims=True) > differs.shape[1])
     return in_bad_rows

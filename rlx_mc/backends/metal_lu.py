@@ -21,7 +21,7 @@ Array = NDArray[Any]
 
 
 class LuKernel:
-    """For one shape and type. It must solve a few known systems before it is given others."""
+    """The dense LU for one shape and type. It must solve a few known systems before it is given others."""
 
     def __init__(self, mx: Any, n: int, sides: int, is_complex: bool) -> None:
         self._mx = mx
@@ -55,7 +55,7 @@ class LuKernel:
 
 
 def refined(matrices: Array, rhs: Array, rough: Callable[[Array, Array], Array]) -> tuple[Array, NDArray[np.bool_]]:
-    """Solutions from `rough`, which takes singles, and which of them have the backward error of doubles."""
+    """Iterative refinement of `rough`, a solver in singles. Returns the solutions, and which are as good as doubles."""
     single = np.complex64 if np.iscomplexobj(matrices) or np.iscomplexobj(rhs) else np.float32
     solutions, is_accurate = np.zeros(rhs.shape, np.result_type(matrices, rhs)), np.zeros(len(rhs), bool)
     with np.errstate(all="ignore"):

@@ -10,9 +10,10 @@ _MOST_INLINED = 4_000  # instructions; a larger program would grow to over 50,00
 
 
 class Source(NamedTuple):
-    """The inputs are the program's parameters, then the scratch as it was, then the number of the first tile.
+    """The pieces of an MLX kernel.
 
-    MLX lets no kernel write to an input. So the outputs are new copies of the `written` buffers, then of the scratch.
+    The inputs are the program's parameters, then the scratch as it was, then the number of the first tile. MLX lets no
+    kernel write to an input, so the outputs are new copies of the `written` buffers, then of the scratch.
     """
 
     header: str

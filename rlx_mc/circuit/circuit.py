@@ -18,7 +18,10 @@ _MOST_ERRORS = 20
 
 
 class Circuit:
-    """`users` lists, for each random variable's name, the parts that read it."""
+    """The parts of a netlist, with subcircuits expanded and tolerances applied.
+
+    `users` lists, for each random variable's name, the parts that read it.
+    """
 
     def __init__(
         self,
@@ -45,7 +48,7 @@ class Circuit:
             self.draw_for(part.name, part.parameters.values())
 
     def draw_for(self, user: str, terms: Iterable[object]) -> None:
-        """Has the random variables in `terms` drawn."""
+        """Adds the random variables in `terms` to those that are sampled."""
         for leaf in leaves(terms):
             if isinstance(leaf, Variable):
                 self.variables.setdefault(leaf.name, leaf)
@@ -62,14 +65,14 @@ class Circuit:
         return texts
 
     def top_level_nodes(self) -> list[str]:
-        """In the order of their first mention."""
+        """The nodes outside all subcircuits, in the order of their first mention."""
         instances = {card.keyword for card in self.deck.scope.definition.parts if card.keyword.startswith("x")}
         nodes = dict.fromkeys(node for part in self.parts.values() for node in part.nodes.values())
         return [n for n in nodes if n != GROUND and "=" not in n and not ("." in n and n.split(".")[0] in instances)]
 
 
 def _without_signals(part: Part) -> Part:
-    """A part binds the signals of its own expression. Any other came through a model, `m=` or the temperature."""
+    """Refuses a part that reads a signal through its model, its `m=` or its temperature."""
     if keys := [key for key, value in part.parameters.items() if has_signal(value)]:
         raise InputError(f"{keys[0]} reads a voltage, a current or the time, which only a part's own value may")
     return part

@@ -22,7 +22,7 @@ _DELAY_NUDGE = 1e-10
 
 
 class Loaded:
-    """One part's currents and charges at an iterate, ready to be added into the circuit's vectors and matrices."""
+    """One part's currents and charges at an iterate, ready to be stamped into the residual and the Jacobian."""
 
     def __init__(
         self,
@@ -41,6 +41,7 @@ class Loaded:
         device.load(self.port)
 
     def index(self, name: str) -> Num:
+        """The index of the unknown that the device calls `name`."""
         if name not in self._indices:
             self._indices[name] = _at(self._group.unknowns[name], self._row)
         return self._indices[name]
@@ -54,7 +55,7 @@ class Loaded:
         return self._values[name]
 
     def extrapolated(self, quantity: Num) -> Num:
-        """The value of a current or charge at the iterate itself, rather than at its limited stand-in."""
+        """A current or charge, extrapolated along its tangent from the limited voltages to the iterate itself."""
         value = plain(quantity)
         for pair, offset in self.port.offsets.items():
             value = value + slopes(quantity).get(pair, 0.0) * offset
@@ -73,13 +74,15 @@ class Loaded:
         self.add_flows(vector, lambda flow: self.extrapolated(flow.current))
 
     def add_charges(self, vector: Array) -> None:
-        """Adds their changes since the last accepted point: a short step would magnify the rounding of their sums."""
+        """Stamps the charges' changes since the last accepted point, which round less than the charges do."""
         self.add_flows(vector, lambda flow: self.extrapolated(flow.charge) - flow.last_charge)
 
     def add_conductances(self, matrix: Array) -> None:
+        """Stamps G, the Jacobian of the currents."""
         self._add_slopes(matrix, [(flow, flow.current) for flow in self.port.flows])
 
     def add_capacitances(self, matrix: Array) -> None:
+        """Stamps C, the Jacobian of the charges."""
         self._add_slopes(matrix, [(flow, flow.charge) for flow in self.port.flows])
 
     def put_thresholds(self, values: Array, steepnesses: Array | None = None) -> None:
@@ -117,7 +120,7 @@ def _at(column: list[int], row: Num) -> Num:
 
 
 class _Instances:
-    """A group's devices in one draw, with what they keep between iterates (`latest`) and between points."""
+    """A group's devices in one draw, with their state from the `latest` iterate and the last `accepted` point."""
 
     def __init__(self, group: Group, inputs: Inputs, is_passive: bool) -> None:
         self.group, self.rows = group, Rows(len(group.parts))
@@ -142,14 +145,14 @@ class _Instances:
 
 
 class Equations:
-    """`pin_level` gives the value at which a pin holds each unknown."""
+    """The circuit's devices in one draw. `anchor_level` gives the value at which each anchored unknown is held."""
 
     def __init__(self, network: Network, inputs: Inputs, pin_level: Callable[[int], Num]) -> None:
         self.network, self.inputs, self.pin_level = network, inputs, pin_level
         self._instances = [_Instances(group, inputs, network.is_passive) for group in network.groups]
 
     def retune(self, inputs: Inputs) -> None:
-        """Sets the devices up anew, for other values of the knobs. They keep their state."""
+        """Sets the devices up anew, for other values of the runtime parameters. They keep their state."""
         self.inputs = inputs
         for instances in self._instances:
             instances.tune(inputs)
@@ -165,7 +168,7 @@ class Equations:
         return lift([term], 0, self.inputs, {})
 
     def load(self, x: Array, conditions: Conditions) -> Iterator[Loaded]:
-        """Every part at the iterate `x`. The body of a loop over them may be traced once for many parts."""
+        """Yields every part, loaded at the iterate `x`. A loop over them may be traced once for many parts."""
         self._iterate = x
         for instances in self._instances:
             for row in instances.rows:
@@ -199,7 +202,7 @@ class Equations:
         return begins_to_slide.value
 
     def is_settled(self, x: Array, conditions: Conditions) -> Num:
-        """Whether `x` is so near to the last load that no steep part has been extrapolated far."""
+        """Whether `x` is so near to the last load that no exponential has been extrapolated far."""
         is_settled = Cell(True, transient=True)
         for instances in self._instances:
             for row in instances.rows if instances.group.is_steep else ():
@@ -207,7 +210,7 @@ class Equations:
         return is_settled.value
 
     def load_part(self, name: str, x: Array, conditions: Conditions) -> Loaded:
-        """One part at the solution `x`."""
+        """Loads one part at the solution `x`."""
         instances, row = next((i, k) for i in self._instances for k, p in enumerate(i.group.parts) if p.name == name)
         single = instances.group.single(row)
         device = instances.device if len(instances.rows) == 1 else single.device(0, self.inputs)

@@ -1,4 +1,4 @@
-"""Parts of one device and one shape, which a single traced loop serves."""
+"""Groups: parts of one device whose parameters have the same shape, which a single traced loop serves."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from rlx_mc.netlist.terms import Call, Formula, Knob, Variable, call, shape_of
 
 
 class Inputs(NamedTuple):
-    """Where a traced draw gets what is not constant."""
+    """The sources of a traced draw's random variables and runtime parameters."""
 
     rows: dict[str, int]  # of each random variable
     variate: Callable[[Num], Num]  # by row
@@ -39,7 +39,7 @@ def lift(column: Sequence[Any], row: Num, inputs: Inputs, done: dict[tuple[int, 
 
 
 class Group:
-    """The network fills in, for each part in turn, the index of each unknown and of each matrix entry."""
+    """Parts that share a loop. The network fills in each one's indices of unknowns and of matrix slots."""
 
     def __init__(self, parts: list[Part]) -> None:
         self.parts = parts
@@ -51,6 +51,7 @@ class Group:
         self.thresholds: list[list[int]] = []  # for each threshold of the device, its number in each part
 
     def single(self, row: int) -> Group:
+        """A group of just the part in `row`."""
         group = Group([self.parts[row]])
         group.unknowns = {name: [indices[row]] for name, indices in self.unknowns.items()}
         group.slots = {entry: [slots[row]] for entry, slots in self.slots.items()}

@@ -13,7 +13,7 @@ _ROUNDING = 1e-12
 
 
 class History:
-    """A ring of points for each of `rows` parts. A point is a time and `width` signals.
+    """A ring buffer of past points for each of `rows` parts. A point is a time and `width` signals.
 
     Interpolation damps a wave that has few points. If one `may_grow`, it is resolved however far below the tolerances.
     """
@@ -57,9 +57,9 @@ def _place(row: Num, point: Num) -> Num:
 
 
 def _between(time: Num, times: Sequence[Num], values: Sequence[Num]) -> tuple[Num, Num]:
-    """A parabola through the middle two of four points. It bends as the straighter side does, to keep corners clean.
+    """Interpolates between the middle two of four points, with the curvature of the straighter side (ENO).
 
-    Also gives the spacing at which the two sides would agree well, against how far the signal moves.
+    Also returns the spacing at which the two sides would agree well, against how far the signal moves.
     """
     slopes = [(values[k + 1] - values[k]) / f.maximum(times[k + 1] - times[k], 1e-30) for k in range(3)]
     left, right = ((slopes[k + 1] - slopes[k]) / f.maximum(times[k + 2] - times[k], 1e-30) for k in range(2))

@@ -1,4 +1,4 @@
-"""Lets a sweep or a corner set a part's value, with no new compilation."""
+"""Lets a sweep or a corner set a part's value through a runtime parameter, with no new compilation."""
 
 import math
 import re
@@ -42,7 +42,7 @@ def _unknown(circuit: Circuit, name: str) -> InputError:
 
 
 def allow_shorts(circuit: Circuit, zeroed: Collection[str]) -> None:
-    """A resistor that one of the knobs `zeroed` shorts has no conductance, so its current must be an unknown."""
+    """Gives a branch current to each resistor that is 0 Ω when the parameters in `zeroed` are 0."""
     for part in circuit.parts.values() if zeroed else ():
         if part.device is Resistor and nominal(substitute(part.parameters["r"], partial(_zeroed, zeroed))) == 0:
             circuit.parts[part.name] = part._replace(device=Link)
@@ -53,9 +53,9 @@ def _zeroed(names: Collection[str], leaf: Term) -> Term:
 
 
 def attach_knob(circuit: Circuit, name: str, is_swept: bool = False) -> None:
-    """Makes the part `name` follow the knob of that name, unless that is NaN. A parameter follows one already.
+    """Makes the part `name` follow the runtime parameter of that name, unless that is NaN.
 
-    The part keeps its tolerance, around the knob's value.
+    The part keeps its tolerance, around the new value. A .param needs no change.
     """
     scope = circuit.deck.scope
     owner, _, key = name.partition(":")

@@ -10,7 +10,10 @@ from rlx_mc.netlist.scope import GROUND, located
 
 
 def link_parts(parts: dict[str, Part]) -> None:
-    """Completes `parts` in place. It comes after anything that changes their values, and may be repeated."""
+    """Checks what `parts` refer to, and gives a branch current to each whose current is read.
+
+    Call it after anything that changes their values. It may be repeated.
+    """
     wired = {GROUND} | {node for part in parts.values() for key, node in part.nodes.items() if not key.startswith(READ)}
     for name in parts:
         with located(parts[name].place, name):
@@ -36,7 +39,7 @@ def _with_branch(part: Part) -> Part:
 
 @cache
 def _metered(device: type[Device]) -> type[Device]:
-    """`device` behind a source of 0 V. Its first terminal becomes a node inside it."""
+    """A subclass of `device` with a source of 0 V in series. Its first terminal becomes an internal node."""
 
     def load(self: Device, net: Port) -> None:
         net.voltage("meter", device.terminals[0])

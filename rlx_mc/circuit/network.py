@@ -1,4 +1,4 @@
-"""The circuit's unknowns and the pattern of its matrix (modified nodal analysis)."""
+"""The circuit's unknowns and the sparsity pattern of its Jacobian (modified nodal analysis)."""
 
 import itertools
 
@@ -27,10 +27,11 @@ def _is_passive(part: Part) -> bool:
 
 
 class Network:
-    """Unknowns count from 0, and ground is one past them: vectors have a last element that takes its stamps.
+    """The numbering of a circuit's unknowns and of its matrix entries, which are called slots.
 
-    Likewise the matrix is an array of `slot_count` entries, then one that stays 0 for the solver's fill-in, then
-    one that takes the stamps of ground's row and column.
+    Unknowns count from 0, and ground is one past them: vectors have a last element that takes its stamps. Likewise the
+    matrix is an array of `slot_count` entries, then one that stays 0 for the solver's fill-in, then one that takes the
+    stamps of ground's row and column.
     """
 
     def __init__(self, circuit: Circuit, in_time: bool = False) -> None:
@@ -147,11 +148,12 @@ class Network:
         return group.slots[row, column]
 
     def pattern(self, slots: set[int]) -> Pattern:
-        """The slot of a diagonal entry is its unknown's index."""
+        """The pattern of these `slots`. The slot of a diagonal entry is its unknown's index."""
         chosen = np.array(sorted(slots), int)
         return Pattern(self.size, chosen, self._entries[chosen, 0], self._entries[chosen, 1])
 
     def describe(self, unknown: int) -> str:
+        """A phrase for `unknown`, for messages."""
         part, _, own = self.names[unknown].partition("=")
         return (
             f"node {part}"

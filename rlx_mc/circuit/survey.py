@@ -12,13 +12,15 @@ from rlx_mc.netlist.scope import located
 
 
 class Survey(NamedTuple):
+    """The structure of a group's device: its flows, whether it is linear, and its size."""
+
     port: Port
-    is_linear: bool  # its slopes do not depend on the iterate
+    is_linear: bool  # its derivatives do not depend on the iterate
     size: int  # instructions for one part
 
 
 def pairs(x: Num) -> Iterator[Pair]:
-    """The voltages that `x` changes with."""
+    """The voltages by which `x` has a derivative."""
     return (key for key, slope in slopes(x).items() if isinstance(key, Pair) and not is_zero(slope))
 
 

@@ -22,7 +22,7 @@ def _matched(parts: dict[str, Part], rule: Rule) -> list[Part]:
 
 
 def apply_rules(parts: dict[str, Part], rules: Sequence[Rule]) -> dict[tuple[str, str], tuple[str, Rule]]:
-    """A rule takes the place of any tolerance that the value had.
+    """Applies `rules` to `parts`, each in place of any tolerance that the value had.
 
     Returns, by part and parameter, the name of its variable and its rule.
     """

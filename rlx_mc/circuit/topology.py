@@ -1,7 +1,7 @@
-"""Finds what makes a circuit's matrix singular whatever its values: source loops and nodes without a path.
+"""Finds what makes a circuit's matrix singular whatever its values: source loops and nodes without a DC path.
 
-Where the rest of the circuit still has one solution, a *pin* holds the free unknown at a chosen value.
-Whatever changes with that choice is undefined.
+Where the rest of the circuit still has one solution, an *anchor* holds the floating unknown at a chosen value. Whatever
+changes with that choice is undefined.
 """
 
 from collections import Counter
@@ -17,9 +17,11 @@ from rlx_mc.jit import is_zero
 
 
 class Pin(NamedTuple):
+    """A floating node's voltage, or the current in a loop without resistance, which the solver holds fixed."""
+
     unknown: int
     warning: str
-    fault: InputError | None  # why there is no solution, should the circuit push against the pin
+    fault: InputError | None  # why there is no solution, should the circuit drive current into the anchor
 
 
 class _Edge(NamedTuple):
@@ -30,6 +32,8 @@ class _Edge(NamedTuple):
 
 
 class _Sets:
+    """A union-find structure over the unknowns."""
+
     def __init__(self, count: int, edges: Iterable[tuple[int, int]] = ()) -> None:
         self._parent = list(range(count))
         for a, b in edges:
@@ -43,13 +47,15 @@ class _Sets:
         return k
 
     def join(self, a: int, b: int) -> bool:
-        """Whether the two were apart."""
+        """Merges the sets of `a` and `b`. Returns whether they were apart."""
         a, b = self.find(a), self.find(b)
         self._parent[min(a, b)] = max(a, b)  # so that ground, the last, stays its own set's name
         return a != b
 
 
 class Topology:
+    """The graph of a circuit's paths, at DC or with its charges, and the `anchors` that it needs."""
+
     def __init__(self, names: list[str], ports: list[tuple[Group, Port]], with_charges: bool) -> None:
         self._names, self._ground = names, len(names)
         self._paths: list[_Edge] = []  # their current changes with the unknowns
@@ -82,7 +88,7 @@ class Topology:
             self._voltages += [(edge, is_fixed) for edge in edges(branch.a, branch.b, branch.name)]
 
     def _loops(self) -> list[Pin]:
-        """A loop of set voltages is singular if none of them can give way, or if nothing reads its current."""
+        """Anchors each loop of set voltages in which none can give way, or whose current nothing reads."""
         readers = Counter(a for a, _ in self._sensed)
         sources_first = sorted(self._voltages, key=lambda item: not item[0].part.device.is_source)
         pins: dict[int, Pin] = {}
@@ -107,8 +113,10 @@ class Topology:
         return list(pins.values())
 
     def loops_through(self, held: Collection[int]) -> tuple[list[int], list[int]]:
-        """Holding a node makes it a source. Returns the held nodes that sources set already, which cannot be held,
-        and the currents of the inductors that would short the others.
+        """The conflicts that arise when the `held` nodes become voltage sources.
+
+        Returns the held nodes that sources set already, which cannot be held, and the currents of the inductors that
+        would short the others.
         """
         sets = _Sets(self._ground + 1, (edge[:2] for edge, _ in self._voltages if edge.part.device.is_source))
         nodes = [unknown for unknown in held if "=" not in self._names[unknown]]
@@ -118,7 +126,7 @@ class Topology:
         return dropped, closing if nodes else []
 
     def _islands(self) -> list[Pin]:
-        """Nodes are singular if no current can leave them for ground, or if nothing reads their level."""
+        """Anchors each set of nodes from which no current can reach ground, or whose level nothing reads."""
         ground, pins = self._ground, []
         flowing = _Sets(ground + 1, (edge[:2] for edge in self._paths))
         sensing = _Sets(ground + 1, self._sensed)
@@ -153,6 +161,7 @@ class Topology:
 
 
 def _route(tree: list[_Edge], start: int, end: int) -> list[Part]:
+    """The parts on the path from `start` to `end`."""
     neighbours: dict[int, list[tuple[int, Part]]] = {}
     for a, b, part, _ in tree:
         neighbours.setdefault(a, []).append((b, part))

@@ -29,7 +29,7 @@ def _fail(text: str) -> NoReturn:
 
 
 def reopen_closed_streams() -> None:
-    """Python leaves a closed stream as None. Writing to standard output then fails as usual, and messages are lost."""
+    """Replaces a closed standard stream, which Python leaves as None. Output then fails, and messages are lost."""
     if sys.stdout is None:
         sys.stdout = os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
     if sys.stderr is None:
@@ -38,6 +38,7 @@ def reopen_closed_streams() -> None:
 
 @contextmanager
 def messages() -> Iterator[None]:
+    """Prints the body's warnings and errors, and turns the errors into the exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
 
@@ -68,7 +69,7 @@ def messages() -> Iterator[None]:
 
 @contextmanager
 def progress_bar(label: str = "{:,} draws") -> Iterator[Callable[[float, float], None]]:
-    """Yields what to call with the work done and its total. A terminal gets a bar, once the run proves long."""
+    """Yields a function that takes the work done and its total. A terminal gets a bar once the run proves long."""
     began, bar = time.monotonic(), None
     with ExitStack() as stack:
 
@@ -87,6 +88,6 @@ def progress_bar(label: str = "{:,} draws") -> Iterator[Callable[[float, float],
 
 
 def read_study(**options: Any) -> "rlx_mc.Study":
-    """The study, with a bar while a long nominal transient is solved."""
+    """Reads the study, with a progress bar while a long nominal transient is solved."""
     with progress_bar("choosing the transient's tolerance") as progress:
         return rlx_mc.Study(**options, nominal_progress=lambda share: progress(share, 1))

@@ -10,7 +10,7 @@ from rlx_mc.errors import InputError, listing, printable
 
 
 def _originals(name: str) -> list[Path]:
-    """An installed package holds the folder; in a checkout it is beside the package."""
+    """The files of a folder that is inside an installed package, or beside the package in a checkout."""
     package = Path(rlx_mc.__file__).parent
     folder = package / name if (package / name).is_dir() else package.parent / name
     return sorted(path for path in folder.iterdir() if path.is_file())

@@ -1,4 +1,4 @@
-"""The devices, one a file. `base.py` says what one is; each module has a `read` for its card."""
+"""The devices, one in each file. `base.py` says what a device is, and each module has a `read` for its card."""
 
 from importlib import import_module
 
@@ -41,6 +41,7 @@ _UNSUPPORTED = {
 
 
 def read_part(fields: Fields) -> Part:
+    """Reads a part's card, with the module that its first letter names."""
     letter = fields.card.keyword[:1]
     if letter not in _MODULES:
         if letter in _UNSUPPORTED:

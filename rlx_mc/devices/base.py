@@ -28,7 +28,7 @@ READ = "@"  # starts a part's own name for a node that it only reads
 
 
 class Part(NamedTuple):
-    """One instance. `nodes` maps the names that its device uses to the circuit's unknowns."""
+    """One instance of a device. `nodes` maps the names that the device uses to the circuit's unknowns."""
 
     name: str
     place: Place
@@ -40,7 +40,7 @@ class Part(NamedTuple):
 
 
 class Device(ABC):
-    """`__init__` runs once a draw, and `load` at each iterate. Both are traced.
+    """The equations of one kind of part. `__init__` runs once a draw and `load` at each iterate; both are traced.
 
     Parts whose parameters have the same shape are traced once for all, so a Python `if` may ask whether a
     parameter is None, which string it is, or `is_zero`, and may take a short cut for a constant.
@@ -63,7 +63,7 @@ class Device(ABC):
 
     @abstractmethod
     def load(self, net: Port) -> None:
-        """Tells `net` of the currents and charges at its voltages."""
+        """Reads the voltages from `net`, and gives it the currents and charges. The Jacobian is derived from them."""
 
     @classmethod
     def write(cls, element: Element) -> None:
@@ -93,7 +93,7 @@ class Device(ABC):
 
 @cache
 def silenced(device: type[Device]) -> type[Device]:
-    """`device` without its sources of noise."""
+    """A subclass of `device` without its noise sources."""
 
     def load(self: Device, net: Port) -> None:
         device.load(self, net)
@@ -103,7 +103,7 @@ def silenced(device: type[Device]) -> type[Device]:
 
 
 def note_unpublished(fields: Fields, model: Model, *keys: str) -> None:
-    """Tells of each parameter in `model` whose equation is rlxmc's reading of a description."""
+    """Warns of each parameter in `model` whose equation is rlxmc's reading of a description."""
     for key in keys:
         if model.parameters.get(key, 0.0) != 0:
             fields.scope.globals.note(
@@ -112,7 +112,7 @@ def note_unpublished(fields: Fields, model: Model, *keys: str) -> None:
 
 
 def other_part(name: str, parts: Mapping[str, Part]) -> Part:
-    """The part whose current another one reads."""
+    """The part `name`, whose current another part reads; an error if it has no single current."""
     if name not in parts:
         raise InputError(f"there is no part {name}.{suggestion(name, parts)}")
     if parts[name].copies != 1:
@@ -126,7 +126,7 @@ def current_of(part: str) -> str:
 
 
 def inside(part: str, name: str) -> str:
-    """The name of an unknown of the part's own. No node can be called so."""
+    """The name of a part's internal unknown. No node can have such a name."""
     return f"{part}={name}"
 
 
@@ -147,6 +147,7 @@ def model_parameters(
 
 
 def temperature_factor(p: Parameters) -> Num:
+    """The factor by which the temperature coefficients in `p` scale a part's value."""
     rise = p["temp"] - p["tnom"]
     if p.get("tce") is not None:  # per cent a degree, compounded
         return call(f.exp, rise * p["tce"] * math.log(1.01))

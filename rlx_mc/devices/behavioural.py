@@ -43,7 +43,7 @@ def read(fields: Fields) -> Part:
 
 
 def _current_of_power(watts: Term, volts: Signal, least_volts: Term) -> Term:
-    """Under `least_volts` the source is a resistor."""
+    """The current that takes `watts`. Under `least_volts` the source is a resistor."""
     if least_volts == 0:
         return call(builtins.quotient, watts, volts)
     return call(builtins.quotient, watts * volts, formulas.evaluate("max(x * x, y * y)", volts, least_volts))
@@ -60,7 +60,7 @@ def source_part(fields: Fields, nodes: dict[str, str], value: Term, is_voltage: 
 
 
 class _Behavioural(Device):
-    """`gain` is 1. It is there for a tolerance to scale the whole expression."""
+    """A source whose value is an expression. Its `gain` of 1 lets a tolerance scale the whole expression."""
 
     principal = "gain"
     is_source = True
@@ -75,6 +75,8 @@ class _Behavioural(Device):
 
 
 class BehaviouralVoltage(_Behavioural):
+    """A voltage source whose value is an expression."""
+
     has_branch = True
 
     def load(self, net: Port) -> None:
@@ -88,6 +90,8 @@ class BehaviouralVoltage(_Behavioural):
 
 
 class BehaviouralCurrent(_Behavioural):
+    """A current source whose value is an expression."""
+
     def load(self, net: Port) -> None:
         net.flow("p", "n", self.value(net))
 

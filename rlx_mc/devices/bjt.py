@@ -64,7 +64,7 @@ def read(fields: Fields) -> Part:
 
 
 def _across(poles: Polarised, a: str, b: str, junction: Junction, breakdown: Avalanche | None, start: Num) -> Num:
-    """The voltage of a junction, limited in its breakdown too."""
+    """The limited voltage of a junction, which is limited in its breakdown too."""
     if not breakdown:
         return poles.across(a, b, junction, start)
     poles.steep(a, b, junction, breakdown.volts)
@@ -75,6 +75,8 @@ def _across(poles: Polarised, a: str, b: str, junction: Junction, breakdown: Ava
 
 
 class Bipolar(Device):
+    """The Gummel-Poon transistor, with excess phase, a substrate junction and LTspice's breakdown."""
+
     has_only_junctions = True
     terminals = ("c", "b", "e", "s")
 
@@ -144,7 +146,7 @@ class Bipolar(Device):
         return 1 / f.maximum(1 - f.where(vbc < 0, ionised, 0.0), 1 / _MOST_MULTIPLICATION)
 
     def _per_base_charge(self, vbe: Num, vbc: Num, forward: Num, reverse: Num) -> Num:
-        """1/qb: what the Early effect and high injection leave of the transport current."""
+        """1/qb, the factor by which the Early effect and high injection reduce the transport current."""
         early = 1 - vbc * self.per_vaf - vbe * self.per_var
         injection = forward * self.per_ikf + reverse * self.per_ikr
         if is_zero(injection):
@@ -173,7 +175,7 @@ class Bipolar(Device):
         return least + (self.rb - least) * share
 
     def _delayed(self, net: Port, current: Num) -> Num:
-        """Excess phase: `current` through a second-order Bessel filter, whose two states are unknowns."""
+        """Excess phase: passes `current` through a second-order Bessel filter, whose two states are unknowns."""
         delay = self.p["ptf"] * self.p["tf"] * (math.pi / 180)
         lead, late = (net.initially(net.v(name), plain(current) * _DELAY_OHMS) / _DELAY_OHMS for name in ("x", "y"))
         net.flow("x", GROUND, late - current, delay * lead)

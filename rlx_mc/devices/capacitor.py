@@ -29,7 +29,10 @@ def read(fields: Fields) -> Part:
 
 
 class Capacitor(Device):
-    """`rser` and `lser` are in series with it, `rlshunt` is across `lser`, and `rpar` and `cpar` are across all."""
+    """A linear capacitor with LTspice's parasitics.
+
+    `rser` and `lser` are in series with it, `rlshunt` is across `lser`, and `rpar` and `cpar` are across all.
+    """
 
     principal = "c"
     is_passive = True
@@ -52,6 +55,7 @@ class Capacitor(Device):
         load_shunts(net, p, is_noisy=True)
 
     def store(self, net: Port, plate: str) -> None:
+        """Loads the capacitance itself, between `plate` and the second terminal."""
         net.flow(plate, "n", charge=self.size * net.initially(net.v(plate, "n"), self.initial))
 
     @classmethod
@@ -61,7 +65,7 @@ class Capacitor(Device):
 
 
 class Varactor(Capacitor):
-    """i = C·dv/dt, where C reads signals. A tolerance scales `gain`."""
+    """A capacitor with i = C·dv/dt, where C reads signals. A tolerance scales `gain`."""
 
     principal = "gain"
     is_passive = False
@@ -82,7 +86,7 @@ class Varactor(Capacitor):
 
 
 class ChargeLaw(Capacitor):
-    """i = dQ/dt. A tolerance scales `gain`."""
+    """A capacitor with i = dQ/dt, where Q is an expression. A tolerance scales `gain`."""
 
     principal = "gain"
     is_passive = False

@@ -53,14 +53,14 @@ def read(fields: Fields) -> Part:
 
 
 def read_passive_load(fields: Fields, nodes: dict[str, str]) -> Part:
-    """LTspice's I source with `R=`, or with a table of the current over its own voltage."""
+    """Reads LTspice's I source with `R=`, or with a table of the current over its own voltage."""
     volts = Signal("v", nodes["p"], nodes["n"])
     value = volts / fields.value() if fields.key() == "r" else call(builtins.table, volts, *_points(fields))
     return source_part(fields, nodes, value, False, read_options(fields, COMMON))
 
 
 def _read_plain(fields: Fields, nodes: dict[str, str]) -> Part:
-    """A control, then a gain, SPICE2's coefficients, or one of LTspice's `table=` and `laplace=`."""
+    """Reads a control, then a gain, SPICE2's coefficients, or one of LTspice's `table=` and `laplace=`."""
     letter, first = fields.card.keyword[0], fields.peek()
     control, given = _control(fields), dict[str, Any]()
     if fields.accept("table", "tbl"):
@@ -118,7 +118,7 @@ def _dimension(fields: Fields) -> int:
 
 
 def _points(fields: Fields) -> list[Term]:
-    """Pairs of input and output. Vendors' brackets around them do not always match, and SPICE ignores them."""
+    """Reads pairs of input and output. Vendors' brackets around them do not always match, and SPICE ignores them."""
     points = []
     while fields.at_value():
         fields.position = len(fields.card.text) - len(fields.rest)
@@ -129,7 +129,7 @@ def _points(fields: Fields) -> list[Term]:
 
 
 def _polynomial(fields: Fields, controls: Sequence[Signal], coefficients: Sequence[Term]) -> Term:
-    """Coefficients go with 1; a, b; a², ab, b²; a³ and so on."""
+    """SPICE2's polynomial, whose coefficients go with 1; a, b; a², ab, b²; a³ and so on."""
     if not coefficients:
         raise InputError("POLY needs coefficients after its controls")
     if len(controls) == len(coefficients) == 1 and fields.dialect[rules.LONE_COEFFICIENT_IS_GAIN]:
@@ -142,6 +142,8 @@ def _polynomial(fields: Fields, controls: Sequence[Signal], coefficients: Sequen
 
 
 class ControlledVoltage(Device):
+    """A linear E or H source."""
+
     principal = "gain"
     is_source = has_branch = True
 
@@ -154,6 +156,8 @@ class ControlledVoltage(Device):
 
 
 class ControlledCurrent(Device):
+    """A linear G or F source."""
+
     principal = "gain"
     is_source = True
 

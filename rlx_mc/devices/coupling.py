@@ -30,7 +30,7 @@ def read(fields: Fields) -> Part:
 
 
 class Coupling(Device):
-    """M = k·√(L₁·L₂), with this draw's inductances. No tolerance takes k beyond ±1."""
+    """The mutual inductance M = k·√(L₁·L₂), with this draw's inductances. No tolerance takes k beyond ±1."""
 
     principal = "k"
     is_passive = True

@@ -61,7 +61,7 @@ def read(fields: Fields) -> Part:
 
 
 def _read_stack(fields: Fields) -> dict[str, float]:
-    """LTspice's `n=` counts diodes in series."""
+    """Reads LTspice's `n=`, which counts diodes in series."""
     count = fields.number("n")
     if not 1 <= count <= MAX_STACK or count % 1:
         raise InputError(f"n= counts diodes in series; give a whole number from 1 to {MAX_STACK:,}")
@@ -109,7 +109,7 @@ class Diode(Device):
         self.connect(Polarised(net, self.p, "n", "p"), "p", "n")
 
     def connect(self, net: Polarised, anode: str, cathode: str, inside: str = "") -> None:
-        """`inside` names the node behind the series resistance, where that is not the anode's own."""
+        """Loads the diode between two nodes. `inside` names the node behind `rs`, if that is not the anode's own."""
         if inside and not is_zero(self.conductance):
             net.resistor(anode, inside, self.conductance)
         else:
@@ -127,7 +127,7 @@ class Diode(Device):
         net.port.noise(inside, cathode, shot_noise(current), flicker_noise(current, self.p))
 
     def _stored_charge(self, net: Port, current: Num) -> Num:
-        """Soft recovery: the charge q lags by vp·tt behind tt·`current`, and the diode carries q/tt + dq/dt."""
+        """The diffusion charge. With soft recovery, q lags by vp·tt behind tt·`current`, and i = q/tt + dq/dt."""
         damping = self.p["vp"]
         if is_zero(damping * self.transit):
             return self.transit * current
@@ -166,7 +166,7 @@ class Diode(Device):
 
 
 class _Breakdown:
-    """A second exponential, mirrored about `onset`, which is placed so that `ibv` flows at `bv`."""
+    """Reverse breakdown: a second exponential, mirrored about `onset`, which is placed so that `ibv` flows at `bv`."""
 
     def __init__(self, p: Parameters, saturation: Num, warming: Warming) -> None:
         self._thermal = given(p["nbv"], p["n"]) * warming.thermal
@@ -186,7 +186,7 @@ class _Breakdown:
 
 
 def _write_with_sharp_knee(element: Element, number: str, folded: dict[str, Any]) -> None:
-    """PSpice's knee is a drop of n·Vt·asinh(i / 2·ikf) in series with the diffusion current, and with no other."""
+    """Writes a diode with PSpice's knee, as a drop of n·Vt·asinh(i / 2·ikf) in series with the diffusion current."""
     p, device = element.p, Diode(element.p | {"stack": 1.0})
     if "temp sweep" in element.deck.analyses:
         element.warn("such a knee as this ikf makes; it stays as it is through the sweep")

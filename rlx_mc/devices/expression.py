@@ -25,7 +25,7 @@ _COMPARISONS = [builtins.FUNCTIONS[name][0] for name in ("<", "<=", ">", ">=")]
 
 
 def bind(fields: Fields, term: Term, nodes: dict[str, str]) -> Expression:
-    """`term` in the part's own names, so that like parts share their code. `nodes` gains what it reads."""
+    """Rewrites `term` in the part's own names, so that like parts share their code. Adds what it reads to `nodes`."""
     rates: list[Any] = []
     integrals: list[tuple[Any, ...]] = []
     delays: list[tuple[Any, ...]] = []
@@ -78,7 +78,7 @@ def _check_rising(inputs: tuple[Any, ...]) -> None:
 
 
 def evaluate(net: Port, expression: Expression) -> Num:
-    """Once for a part in each load, for it adds the equations of its ddt, idt and delay."""
+    """The value of `expression`. Call it once in each load, since it adds the equations of its ddt, idt and delay."""
     formula, rates, integrals, delays = expression
     for k, argument in enumerate(rates):
         net.differentiate(f"rate {k}", _value(net, argument, f"rate {k}"))
@@ -103,7 +103,7 @@ def _value(net: Port, formula: Any, name: str) -> Num:
 
 
 def _corners(term: Any, seen: set[Call]) -> Iterator[Num]:
-    """The times that `term` compares the time with."""
+    """The breakpoints of `term`: the times that it compares the time with."""
     if isinstance(term, Call) and term not in seen:
         seen.add(term)
         is_time = [isinstance(x, Signal) and x.function == "time" for x in term.arguments]
@@ -124,7 +124,7 @@ def _is_linear(term: Any) -> bool:
 
 
 def _integrate(net: Port, name: str, x: Num, initial: Num, reset: Num) -> None:
-    """The unknown `name` is `initial` at the operating point and while `reset` holds, and else integrates `x`."""
+    """Loads the unknown `name`, which integrates `x`. It is `initial` at the operating point and during `reset`."""
     y, time, is_reset = net.v(name), net.conditions.time, plain(reset) > 0.5
     if time is None:
         net.flow(name, GROUND, y - initial)
@@ -136,7 +136,7 @@ def _integrate(net: Port, name: str, x: Num, initial: Num, reset: Num) -> None:
 
 
 def _delay(net: Port, name: str, x: Num, seconds: Num) -> None:
-    """The unknown `name` is `x` as it was `seconds` ago, and before that as it is at the operating point."""
+    """Loads the unknown `name`, which is `x` as it was `seconds` ago, and before that its operating point."""
     (late,) = net.delayed([x], seconds)
     if net.conditions.time is None:
         net.flow(name, GROUND, net.v(name))

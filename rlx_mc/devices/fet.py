@@ -1,4 +1,4 @@
-"""What field-effect transistors share: the limits on Newton's steps, the square law and the channel's noise."""
+"""What field-effect transistors share: voltage limiting, the square law and the channel's noise."""
 
 from rlx_mc.devices.base import Parameters
 from rlx_mc.errors import InputError
@@ -8,9 +8,10 @@ from rlx_mc.jit.dual import slopes
 
 
 def limit_gate(new: Num, old: Num, threshold: Num) -> Num:
-    """Far from the threshold a gate may move far, but it stops just beyond the threshold on its way through.
+    """Limits a Newton step of the gate's voltage, like SPICE's fetlim.
 
-    An idle transistor hovers at its threshold. From far above it, Newton's method would only halve the distance.
+    Far from the threshold a gate may move far, but it stops just beyond the threshold on its way through. An idle
+    transistor hovers there, and from far above it Newton's method would only halve the distance.
     """
     over = old - threshold
     reach = 2 * abs(over) + 2
@@ -20,7 +21,7 @@ def limit_gate(new: Num, old: Num, threshold: Num) -> Num:
 
 
 def limit_drain(new: Num, old: Num) -> Num:
-    """For a channel that was conducting forward: it grows by stages, and stops before it reverses far."""
+    """Limits a Newton step of a forward vds, like SPICE's limvds: it grows by stages, and cannot reverse far."""
     is_high = old >= 3.5
     return f.clamp(new, f.where(is_high, 2.0, -0.5), f.where(is_high, 3 * old + 2, 4.0))
 
@@ -38,18 +39,19 @@ def limit_channel(gate: tuple[Num, Num], drain: tuple[Num, Num], threshold: Num)
 
 
 def transconductance(current: Num, vgs: Num) -> Num:
+    """The derivative of `current` by `vgs`."""
     return sum((slopes(current).get(key, 0.0) for key in slopes(vgs)), 0.0)
 
 
 def triode_conductance(gain: Num, overdrive: Num, vds: Num) -> Num:
-    """What takes the transconductance's place in the channel's noise at nlev=3, where it holds down to vds = 0."""
+    """The conductance that sets the channel's noise at nlev=3. Unlike gm, it holds down to vds = 0."""
     overdrive = f.maximum(plain(overdrive), 1e-30)
     left = f.maximum(1 - plain(vds) / overdrive, 0.0)
     return gain * overdrive * (1 + left + left * left) / (1 + left)
 
 
 def read_noise_level(parameters: Parameters) -> str | None:
-    """`nlev` as the name of a form of the equations."""
+    """`nlev` as a string, which chooses a form of the equations."""
     level = parameters["nlev"]
     if level not in (None, 0, 1, 2, 3):
         raise InputError("nlev must be 0, 1, 2 or 3; correct the model")

@@ -1,4 +1,4 @@
-"""LTspice's idealised diode: three straight lines, with rounded corners and current limits if asked."""
+"""LTspice's idealised diode: three straight lines, with rounded knees and current limits if asked."""
 
 from rlx_mc.devices.base import Device, Parameters
 from rlx_mc.devices.junction import Depletion
@@ -22,13 +22,13 @@ MODEL = defaults("ron=1 roff vfwd=0 epsilon=0 ilimit=0 rrev vrev revepsilon=0 re
 
 
 class _Conduction:
-    """The current beyond a `corner`, which is rounded over `width` volts. It levels off toward `most`."""
+    """The current beyond a `knee`, which is rounded over `width` volts. It levels off toward `most`."""
 
     def __init__(self, corner: Num, resistance: Num, width: Num, most: Num) -> None:
         self._corner, self._conductance, self._width, self._most = corner, 1 / resistance, width, abs(most)
 
     def limit(self, new: Num, old: Num) -> Num:
-        """Stops a step at the steepest point, lest it leap from one flat stretch to the other for ever."""
+        """Stops a Newton step at the steepest point, so that it cannot cycle between the two flat stretches."""
         if is_zero(self._most):
             return new
         steepest = self._corner + self._width
@@ -47,6 +47,8 @@ class _Conduction:
 
 
 class IdealDiode(Device):
+    """A piecewise-linear diode."""
+
     is_passive = True
 
     def __init__(self, p: Parameters) -> None:

@@ -40,7 +40,7 @@ def add_default_resistance(parts: Collection[Part], ohms: float) -> bool:
 
 
 class Inductor(Device):
-    """`rser` is in series with it, and `rpar` and `cpar` are across both."""
+    """A linear inductor. `rser` is in series with it, and `rpar` and `cpar` are across both."""
 
     principal = "l"
     is_passive = True
@@ -56,7 +56,7 @@ class Inductor(Device):
         load_shunts(net, self.p, is_noisy=True)
 
     def induced(self, net: Port) -> tuple[Num, Num]:
-        """A voltage, and a flux whose rate adds to it."""
+        """The inductance's own equation: a voltage, and a flux whose rate adds to it."""
         return 0.0, self.size * net.initially(net.i(), self.initial)
 
     @classmethod
@@ -66,7 +66,7 @@ class Inductor(Device):
 
 
 class Saturable(Inductor):
-    """v = L·di/dt, where L reads signals. A tolerance scales `gain`."""
+    """An inductor with v = L·di/dt, where L reads signals. A tolerance scales `gain`."""
 
     principal = "gain"
     is_passive = False
@@ -83,7 +83,7 @@ class Saturable(Inductor):
 
 
 class FluxLaw(Inductor):
-    """v = d(flux)/dt. A tolerance scales `gain`."""
+    """An inductor with v = d(flux)/dt, where the flux is an expression. A tolerance scales `gain`."""
 
     principal = "gain"
     is_passive = False

@@ -19,7 +19,7 @@ _SLACK = 1e-15
 
 
 def read_hold(fields: Fields, p: Parameters) -> dict[str, Any]:
-    """`hold` says where the part is held at its `ic`: at the start of a "transient", or at every "bias" point too."""
+    """The parameter `hold`, if the part is held at its `ic`: at the start of a "transient", or at any "bias" too."""
     if "ic" not in p:
         return {}
     shared = fields.scope.globals
@@ -33,7 +33,7 @@ def read_hold(fields: Fields, p: Parameters) -> dict[str, Any]:
 
 
 def held(net: Port, p: Parameters, signal: Num, stiffness: float) -> Num:
-    """What pulls `signal` to the part's `ic` while it is held."""
+    """The current or voltage that pulls `signal` to the part's `ic` while it is held."""
     conditions = net.conditions
     if "hold" not in p or conditions.is_small_signal:
         return 0.0
@@ -43,7 +43,7 @@ def held(net: Port, p: Parameters, signal: Num, stiffness: float) -> Num:
 
 
 def while_held(element: Element, initial: float, otherwise: str) -> str:
-    """`initial` while the part is held at its `ic`. A source tells a transient from the other analyses."""
+    """A formula for ngspice that is `initial` while the part is held. A source tells it which analysis is running."""
     gate = element.new_node()
     element.add("v", gate, GROUND, "dc", float(element.p["hold"] == "bias"), "pwl(0 1 1 1)", role="gate")
     return fill("(((time <= 0) && ({0} > 0.5)) ? {1} : {2})", volts(gate), initial, otherwise)

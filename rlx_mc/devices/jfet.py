@@ -40,6 +40,8 @@ def read(fields: Fields) -> Part:
 
 
 class Jfet(Device):
+    """The level 1 junction FET."""
+
     terminals = ("d", "g", "s")
 
     def __init__(self, p: Parameters) -> None:

@@ -14,7 +14,7 @@ def exponential(x: Num) -> Num:
 
 
 class Junction:
-    """i = saturation·(exp(v / thermal) - 1)"""
+    """The current of a pn junction: i = saturation·(exp(v / thermal) - 1)."""
 
     def __init__(self, saturation: Num, thermal: Num) -> None:
         self.saturation, self.thermal, self._per_volt = saturation, thermal, 1 / thermal
@@ -22,7 +22,7 @@ class Junction:
         self.critical = thermal * f.log_within_range(thermal / (math.sqrt(2) * f.maximum(saturation, 1e-60)))
 
     def current(self, v: Num) -> Num:
-        """Below -3·thermal, SPICE's cubic takes over from the exponential."""
+        """The current at `v`. Below -3·thermal, SPICE's cubic takes over from the exponential."""
         if is_zero(self.saturation):
             return 0.0
         x = plain(v) * self._per_volt
@@ -38,7 +38,7 @@ class Junction:
         return chain(current, (v, self.saturation * self._per_volt * slope.value))
 
     def limit(self, new: Num, old: Num) -> Num:
-        """`new`, held back on a steep rise to the voltage that gives the current which the tangent predicted."""
+        """Limits a Newton step like SPICE's pnjlim: to the voltage of the current that the tangent predicted."""
         volts = Cell(new, transient=True)
         with when((new > self.critical) & (new - old > 2 * self.thermal)):
             base = f.maximum(old, f.minimum(self.critical - 4 * self.thermal, 0.0))
@@ -61,7 +61,7 @@ class Avalanche:
 
 
 class Depletion:
-    """C = capacitance / (1 - v/potential)^grading, which goes on as a straight line from `knee`·potential."""
+    """A depletion layer: C = capacitance / (1 - v/potential)^grading, and a straight line from `knee`·potential."""
 
     def __init__(self, capacitance: Num, potential: Num, grading: Num, knee: Num, warming: Warming) -> None:
         self.potential = warming.potential(potential)
@@ -81,6 +81,6 @@ class Depletion:
 
 
 def generation_factor(v: Num, potential: Num, grading: Num) -> Num:
-    """How the current that is generated in a depletion layer grows with the layer's width."""
+    """The factor by which a depletion layer's generation current grows with the layer's width."""
     depth = 1 - v * (1 / potential)
     return positive_power(depth * depth + 0.005, grading / 2)

@@ -27,7 +27,7 @@ Ratio = tuple[Polynomial, Polynomial]
 
 
 def read_transfer(fields: Fields) -> tuple[Any, ...]:
-    """("ratio", τ, numerator, denominator), as polynomials in sτ; or ("other", H(s))."""
+    """Reads H(s) as ("ratio", τ, numerator, denominator), with polynomials in sτ; or as ("other", H(s))."""
     tree = fields.tree(spaced=True, caret="power")
     term = fields.scope.evaluate(tree, Owner(f"{fields.name}:laplace"), {"s": _S})
     if others := [leaf for leaf in leaves([term]) if isinstance(leaf, Signal) and leaf is not _S]:
@@ -54,6 +54,7 @@ def _product(a: Polynomial, b: Polynomial) -> Polynomial:
 
 
 def _ratio(term: Any) -> Ratio | None:
+    """The numerator and denominator of `term` as polynomials in s; None if it is not rational."""
     if not isinstance(term, Call) or not term.has_signal:
         return ([0.0, 1.0] if term is _S else [term]), [1.0]
     ratios = [ratio for argument in term.arguments if (ratio := _ratio(argument))]
@@ -132,11 +133,12 @@ def _response(term: Any, s: Complex) -> Complex:
 
 
 def delay(seconds: Num) -> Callable[[Complex], Complex]:
+    """The transfer function of a delay."""
     return lambda s: _exp(s * -seconds)
 
 
 def transformed(net: Port, x: Num, transfer: Sequence[Any]) -> Num:
-    """H(s)·x"""
+    """Loads the filter's states, and returns H(s)·x."""
     if transfer[0] == "other":
         if net.conditions.time is not None:
             raise InputError("a transient needs a Laplace transform that is a ratio of polynomials in s; fit one")
@@ -150,7 +152,7 @@ def transformed(net: Port, x: Num, transfer: Sequence[Any]) -> Num:
         states.append(net.differentiate(f"state {k}", states[-1], seconds))
     net.flow("state 0", GROUND, sum(map(terms.multiply, states, denominator), -x))
     if is_zero(denominator[0]) and not net.conditions.is_small_signal:
-        # Nothing decides an integrator's DC value in an open loop. A slope without a current lets it stay at 0.
+        # Nothing decides an integrator's DC value in an open loop. A derivative without a current lets it stay at 0.
         net.flow("state 0", GROUND, _NEGLIGIBLE * (states[0] - plain(states[0])))
     return sum(map(terms.multiply, states, numerator), 0.0)
 

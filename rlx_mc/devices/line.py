@@ -23,7 +23,7 @@ def read(fields: Fields) -> Part:
 
 
 class Line(Device):
-    """At each end, v - Z0·i is the wave v + Z0·i that left the other end TD earlier."""
+    """A lossless line (Branin's method): at each end, v - Z0·i is the v + Z0·i that left the other TD earlier."""
 
     terminals = ("p", "n", "far p", "far n")
     principal = "z0"

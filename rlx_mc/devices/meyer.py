@@ -1,7 +1,7 @@
 """The charge on a MOSFET's gate oxide, by Meyer's capacitances.
 
-They are the slopes of no function of the voltages. So, as in every SPICE, each charge is their integral along
-the way that the voltages took, and need not come back to its old value when they do.
+They are the derivatives of no function of the voltages. So, as in every SPICE, each charge is their integral along the
+path that the voltages took, and is not conserved.
 """
 
 from rlx_mc.devices.port import Port
@@ -13,7 +13,7 @@ _LEAST_SATURATION = 0.025  # volts; it keeps the split between source and drain 
 
 
 def _shares(source: Num, drain: Num) -> tuple[Num, Num]:
-    """The parts of the oxide's capacitance that go to each end, from the depth of inversion at each."""
+    """The shares of the oxide's capacitance that go to the source and the drain, from the inversion at each."""
     at_source = (source + 1e-30) / (source + drain + 2e-30)
     at_drain = 1 - at_source
     return (1 - at_drain * at_drain) * (2 / 3), (1 - at_source * at_source) * (2 / 3)

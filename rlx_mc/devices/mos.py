@@ -35,6 +35,8 @@ ALIASES = aliases("vt0=vto u0=uo delvt0=delvto php=pbsw tref=tnom t_measured=tno
 
 
 class Channel(NamedTuple):
+    """The state of a MOSFET's channel at one bias."""
+
     current: Num
     threshold: Num  # the vgs at which strong inversion begins
     saturation: Num  # the vds at which saturation does
@@ -64,7 +66,7 @@ class _Diffusion:
 
 
 class Mosfet(Device):
-    """Every voltage here is that of an n-channel part."""
+    """The base class of MOS levels 1, 2 and 3. Every voltage here is that of an n-channel part."""
 
     terminals = ("d", "g", "s", "b")
     model: ClassVar[dict[str, float | None]]  # the level's own parameters
@@ -108,7 +110,7 @@ class Mosfet(Device):
 
     @abstractmethod
     def channel(self, vgs: Num, vds: Num, vbs: Num) -> Channel:
-        """With vds ≥ 0."""
+        """The channel at this bias, where vds ≥ 0."""
 
     def load(self, net: Port) -> None:
         p, poles = self.p, Polarised(net, self.p, "s", "dgb")
@@ -134,7 +136,7 @@ class Mosfet(Device):
         net.noise(d, s, channel_noise(conductance, p["temp"]), *self._flicker(current, gm))
 
     def _flicker(self, current: Num, gm: Num) -> tuple[Num, Num]:
-        """The density at 1 Hz and the power of the frequency that divides it. Without `nlev` they are SPICE3's."""
+        """The flicker noise's density at 1 Hz, and its exponent of frequency. Without `nlev` they are SPICE3's."""
         p, oxide = self.p, DEFAULT_OXIDE if is_zero(self.oxide) else self.oxide
         gate = oxide * self.length * (self.length if p["nlev"] == "0" else self.width)
         if p["nlev"] in ("2", "3"):
@@ -142,6 +144,7 @@ class Mosfet(Device):
         return flicker_noise(current, p) / (gate * oxide if p["nlev"] is None else gate), 1.0
 
     def _voltages(self, poles: Polarised, d: str, g: str, s: str, b: str) -> tuple[Num, Num, Num]:
+        """The limited vgs, vds and vbs."""
         if not poles.port.conditions.limits:
             return poles.v(g, s), poles.v(d, s), poles.v(b, s)
         drain, (vbs, old_vbs) = poles.step(d, s), poles.step(b, s)

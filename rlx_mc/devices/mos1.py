@@ -10,10 +10,12 @@ from rlx_mc.jit import functions as f
 
 
 class Level1(Mosfet):
+    """The level 1 MOSFET."""
+
     model: ClassVar = defaults("lambda=0 tox=0 mjsw=0.5")
 
     def surface_root(self, vbs: Num) -> Num:
-        """Under forward bias it follows its tangent down to zero."""
+        """√(phi - vbs), which follows its tangent down to zero under forward bias."""
         root = f.sqrt(self.phi - f.minimum(vbs, 0.0)) - f.maximum(vbs, 0.0) * (0.5 / f.sqrt(self.phi))
         return f.maximum(root, 0.0)
 

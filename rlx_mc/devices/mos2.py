@@ -13,6 +13,8 @@ from rlx_mc.jit import functions as f
 
 
 class Level2(Mosfet):
+    """The level 2 MOSFET."""
+
     model: ClassVar = defaults("lambda=0 delta=0 xj=0 nfs=0 uexp=0 ucrit=1e4 vmax=0 neff=1")
 
     def __init__(self, p: Parameters) -> None:
@@ -46,12 +48,12 @@ class Level2(Mosfet):
         return Channel(current, threshold, saturation)
 
     def _root_slope(self, vbs: Num) -> Num:
-        """The slope of `surface_root`."""
+        """The derivative of `surface_root`."""
         root = self.surface_root(vbs)
         return f.where(vbs > 0, root * root * (-0.5 / (self.phi * f.sqrt(self.phi))), -0.5 / root)
 
     def _body_effect(self, vbs: Num, vbd: Num) -> tuple[Num, Num]:
-        """gamma, less the bulk charge that the two junctions hold, and its slope by the bulk's voltage."""
+        """gamma, less the bulk charge that the two junctions hold, and its derivative by the bulk's voltage."""
         xj, kept, slope = self.p["xj"], 1.0, 0.0
         for v in () if is_zero(xj * self.depth) else (vbs, vbd):
             reach = f.sqrt(1 + self.surface_root(v) * (2 * self.depth / xj))
@@ -73,7 +75,7 @@ class Level2(Mosfet):
             current = (drive - v / 2) * v - gamma * (2 / 3) * (end * end * end - root * root * root)
             return v + (span * charge - current) * plain(1 / (span * (1 + gamma / (2 * end)) + charge))
 
-        # From the answer for a linear bulk charge. Only the last step needs slopes: they are those of the root.
+        # From the answer for a linear bulk charge. Only the last step needs derivatives.
         terms = drive, gamma, surface, root, span
         pinch = plain((drive - gamma * root) / (1 + gamma / (2 * root)))
         v = pinch + plain(span) - f.sqrt(pinch * pinch + plain(span * span))

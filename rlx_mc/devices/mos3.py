@@ -15,6 +15,8 @@ _CORNER = (0.0631353, 0.8013292, -0.01110777)  # Dang's fit of a cylindrical dep
 
 
 class Level3(Mosfet):
+    """The level 3 MOSFET."""
+
     model: ClassVar = defaults("delta=0 xj=0 nfs=0 eta=0 theta=0 vmax=0 kappa=0.2")
 
     def __init__(self, p: Parameters) -> None:
@@ -23,7 +25,7 @@ class Level3(Mosfet):
         self.feedback = p["eta"] * 8.15e-22 / (self.oxide * self.length * self.length * self.length)
 
     def intrinsic(self) -> Num:
-        """At `tnom`, from the figure for 300 K."""
+        """The intrinsic carrier density at `tnom`, from the figure for 300 K."""
         warming = Warming({"temp": self.p["tnom"], "tnom": 300 - ZERO_CELSIUS})
         return INTRINSIC * warming.saturation(band_gap(self.p["tnom"]), 3.0, 2.0)
 

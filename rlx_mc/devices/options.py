@@ -20,9 +20,9 @@ def read_options(
     readers: Mapping[str, Callable[[], Any]] | None = None,
     until: Collection[str] = (),
 ) -> dict[str, Any]:
-    """`keys` take a value, `flags` come out as 1 if they are on, and each of `readers` reads its own field.
+    """Reads the fields at the end of a card, up to any of `until`.
 
-    Reading stops before any of `until`.
+    `keys` take a value, `flags` come out as 1 if they are on, and each of `readers` reads its own field.
     """
     readers = readers or {}
     found: dict[str, Any] = {}

@@ -10,7 +10,7 @@ PARASITICS = ("rser", "rpar", "cpar")
 
 
 def load_shunts(net: Port, p: Parameters, is_noisy: bool = False) -> None:
-    """`rpar` and `cpar`, across the terminals."""
+    """Loads `rpar` and `cpar`, across the terminals."""
     if not is_zero(p.get("cpar", 0.0)):
         net.flow("p", "n", charge=p["cpar"] * net.v("p", "n"))
     load_resistance(net, "p", "n", p.get("rpar", 0.0), p["temp"] if is_noisy else None)
@@ -24,7 +24,7 @@ def load_resistance(net: Port, a: str, b: str, ohms: Num, celsius: Num | None) -
 
 
 def series_drop(net: Port, ohms: Num, celsius: Num | None, branch: str = "i") -> Num:
-    """The voltage across a resistance in `branch`. That row is in volts, and so is its noise."""
+    """The voltage across a resistance in `branch`. That row is in volts, and so is the noise that this adds."""
     if celsius is not None and not is_zero(ohms):
         net.noise(branch, GROUND, thermal_noise(ohms, celsius))
     return net.i(branch) * ohms

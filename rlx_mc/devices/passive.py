@@ -31,9 +31,9 @@ _ALIASES = {"t_measured": "tnom", "tref": "tnom", "tc1r": "tc1", "tc2r": "tc2"}
 def read_passive(
     fields: Fields, letter: str, keys: Collection[str] = (), law: str = ""
 ) -> tuple[dict[str, str], dict[str, Any], Model | None]:
-    """The nodes, the parameters and the model. The value is under `letter`, or under `law` if the card gives that.
+    """Reads an R, C or L card into its nodes, its parameters and its model.
 
-    Either may read signals.
+    The value is under `letter`, or under `law` if the card gives that. Either may read signals.
     """
     nodes, kinds = fields.nodes("p", "n"), (letter, _LONG_NAMES[letter])
     model = fields.model(*kinds) if fields.at_model() else None
@@ -84,7 +84,7 @@ def _read_percentage(fields: Fields) -> Term:
 
 
 def _read_law(fields: Fields, law: str, nodes: dict[str, str]) -> Term:
-    """A charge or a flux, in which LTspice's `x` is the part's own voltage or current."""
+    """Reads a charge or a flux, in which LTspice's `x` is the part's own voltage or current."""
     own = Signal("v", nodes["p"], nodes["n"]) if law == "q" else Signal("i", fields.name)
     is_own = fields.dialect[rules.X_IS_ALWAYS_OWN] or not fields.scope.has_parameter("x")
     tree = fields.tree(spaced=True)

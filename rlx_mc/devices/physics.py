@@ -24,7 +24,7 @@ def shot_noise(current: Num) -> Num:
 
 
 def flicker_noise(current: Num, p: Mapping[str, Num]) -> Num:
-    """The density at 1 Hz, kf·|i|^af."""
+    """The flicker noise's density at 1 Hz, kf·|i|^af."""
     return 0.0 if is_zero(p["kf"]) else p["kf"] * f.power(abs(plain(current)), p["af"])
 
 
@@ -33,7 +33,7 @@ def channel_noise(transconductance: Num, celsius: Num) -> Num:
 
 
 def band_gap(celsius: Num) -> Num:
-    """Of silicon, in eV (Varshni's law)."""
+    """The band gap of silicon in eV, by Varshni's law."""
     kelvin = celsius + ZERO_CELSIUS
     return 1.16 - 7.02e-4 * kelvin * kelvin / (kelvin + 1108)
 
@@ -46,7 +46,7 @@ def positive_power(base: Num, exponent: Num) -> Num:
 
 
 class Warming:
-    """The way from `tnom`, at which a model was measured, to the part's own temperature."""
+    """Scales a model's parameters from `tnom`, at which they were measured, to the part's temperature."""
 
     def __init__(self, p: Mapping[str, Num]) -> None:
         self.celsius, self.nominal = p["temp"], p["tnom"]
@@ -54,6 +54,7 @@ class Warming:
         self.ratio = 1 + self.rise / (self.nominal + ZERO_CELSIUS)
 
     def factor(self, linear: Num, quadratic: Num = 0.0) -> Num:
+        """The factor for a linear and a quadratic temperature coefficient."""
         return 1 + self.rise * (linear + self.rise * quadratic)
 
     def power(self, exponent: Num) -> Num:

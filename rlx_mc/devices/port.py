@@ -10,12 +10,12 @@ from rlx_mc.jit.dual import slopes
 from rlx_mc.netlist.scope import GROUND
 from rlx_mc.netlist.terms import Signal, substitute
 
-# The slopes of a source by these two are its small-signal amplitude.
+# The derivatives of a source by these two are its small-signal amplitude.
 AC_REAL, AC_IMAG = "ac real", "ac imag"
 
 
 class Conditions(NamedTuple):
-    """What an analysis tells every device."""
+    """The state of the analysis, which every device can read."""
 
     time: Num = None  # None outside a transient
     step: Num = 0.0  # a transient's suggested step and its length, on which waveforms' defaults depend
@@ -26,11 +26,11 @@ class Conditions(NamedTuple):
     is_cold: Num = False  # there is no iterate yet, so junctions start from their own guess
     is_initial: bool = False  # the charges that start a `uic` transient are wanted
     limits: bool = True  # False at a solution, where no step is left to limit
-    is_small_signal: bool = False  # only the slopes are wanted, for a sweep over frequency
+    is_small_signal: bool = False  # only the derivatives are wanted, for a sweep over frequency
 
 
 class Pair(NamedTuple):
-    """What a slope is taken by: the voltage from `a` to `b`, or the limited stand-in for it."""
+    """An independent variable of the Jacobian: the voltage from `a` to `b`, or its limited value."""
 
     a: str
     b: str
@@ -43,11 +43,11 @@ class Memo(NamedTuple):
     name: str
 
 
-_DISTRUST = Pair("", "", True)  # an offset that no slope goes with
+_DISTRUST = Pair("", "", True)  # an offset that no derivative goes with
 
 
 class Flow(NamedTuple):
-    """current + d(charge)/dt leaves `a` and enters `b`. In a branch's own row they are volts and flux."""
+    """A current: current + d(charge)/dt leaves `a` and enters `b`. In a branch's row they are volts and flux."""
 
     a: str
     b: str
@@ -58,7 +58,7 @@ class Flow(NamedTuple):
 
 
 class Filter(NamedTuple):
-    """gain(s)·signal is taken from `row` at each frequency."""
+    """A term of the small-signal equations: gain(s)·signal is subtracted from `row`."""
 
     row: str
     signal: Num
@@ -86,10 +86,11 @@ class Noise(NamedTuple):
 
 
 class Port:
-    """Names here are the device's own: its terminals, and any other name for an internal node or a branch current.
+    """The interface between one part and the circuit, for one load.
 
-    `unknown` gives the iterate by such a name, and `recall` what the device kept under a key. `past` gives
-    the delayed signals for a time and a delay, and the longest step that misses nothing of them.
+    Names here are the device's own: its terminals, and any other name for an internal node or a branch current.
+    `unknown` gives the iterate by such a name, and `recall` what the device kept under a key. `past` gives the delayed
+    signals for a time and a delay, and the longest step that misses nothing of them.
     """
 
     def __init__(
@@ -113,17 +114,18 @@ class Port:
         self.is_unsettled: Num = False  # at a solution: Newton's last step went too far along a steep curve
         self.is_opaque = False  # it may do anything between two values of its signals
         self.is_opaque_in_time = False
-        self.offsets: dict[Pair | Memo, Num] = {}  # how far each quantity is beyond its limited stand-in
+        self.offsets: dict[Pair | Memo, Num] = {}  # how far each quantity is beyond its limited value
         self.kept: dict[Pair | Memo | str, Num] = {}
 
     def v(self, a: str, b: str = GROUND) -> Num:
+        """The voltage from `a` to `b`, with its derivative."""
         return Dual(self._unknown(a) - self._unknown(b), {Pair(a, b): 1.0}) if a != b else 0.0
 
     def i(self, branch: str = "i") -> Num:
         return self.v(branch)
 
     def evaluate(self, formula: Any) -> Num:
-        """A parameter that may read signals."""
+        """The value of a parameter that may read signals."""
 
         def read(signal: Signal) -> Num:
             if signal.function == "time":
@@ -137,11 +139,11 @@ class Port:
         return Dual(plain(initial), slopes(signal)) if self.conditions.is_initial and initial is not None else signal
 
     def previous(self, a: str, b: str) -> Num:
-        """What `limited` gave for this voltage at the last iterate."""
+        """The limited voltage from `a` to `b` at the last iterate."""
         return self._recall(Pair(a, b, True)) if self.conditions.limits else plain(self.v(a, b))
 
     def limited(self, a: str, b: str, volts: Num, start: Num) -> Num:
-        """v(a,b), as if it were only `volts`, or `start` at a cold start. The solver extrapolates the rest."""
+        """Limits v(a,b) to `volts`, or to `start` at a cold start. The solver extrapolates to the iterate."""
         if not self.conditions.limits:
             return self.v(a, b)
         pair = Pair(a, b, True)
@@ -150,7 +152,7 @@ class Port:
         return Dual(volts, {pair: 1.0})
 
     def steep(self, a: str, b: str, scale: Num, gentle: tuple[Num, Num]) -> None:
-        """Outside the range `gentle`, a current grows e-fold for each `scale` of the limited voltage v(a,b).
+        """Declares that a current grows e-fold for each `scale` of the limited v(a,b), outside the range `gentle`.
 
         Newton's last step must be small against that, or the current could be wrong by any factor.
         """
@@ -161,46 +163,48 @@ class Port:
         self.is_steep = True
 
     def held(self, name: str, x: Num, is_held: Num, stand_in: Num) -> Num:
-        """`x`, as if it were only `stand_in` where it `is_held`. The solver extrapolates the rest."""
+        """Limits any quantity `x` to `stand_in` where it `is_held`. The solver extrapolates to the iterate."""
         self.offsets[Memo(name)] = functions.where(is_held, plain(x) - stand_in, 0.0)
         return Dual(functions.where(is_held, stand_in, plain(x)), slopes(x) | {Memo(name): 1.0})
 
     def state(self, name: str) -> Num:
-        """What `keep` held at the last accepted point; 0 at the start."""
+        """The value that `keep` had at the last accepted point; 0 at the start."""
         return self._recall(name)
 
     def keep(self, name: str, value: Num) -> None:
+        """Keeps a state from one accepted point to the next."""
         self.kept[name] = plain(value)
 
     def last(self, name: str) -> Num:
-        """What `remember` held at the last iterate; NaN at the first of a solution."""
+        """The value that `remember` had at the last iterate; NaN at the first of a solution."""
         return self._recall(Memo(name))
 
     def remember(self, name: str, value: Num) -> None:
+        """Keeps a value from one Newton iterate to the next."""
         self.kept[Memo(name)] = plain(value)
 
     def distrust(self, condition: Num) -> None:
-        """Where `condition` holds, this iterate is no solution, however small the step from it."""
+        """Keeps Newton's method from converging at this iterate where `condition` holds, however small its step."""
         self.offsets[_DISTRUST] = self.offsets.get(_DISTRUST, 0.0) + functions.where(condition, 1.0, 0.0)
 
     def _rate_unit(self) -> Num:
-        """The seconds in which a rate is measured: the solver's tolerance then lies above its rounding noise."""
+        """The time unit of derivatives, chosen so that the solver's tolerance lies above their rounding noise."""
         return 1e-6 if is_zero(self.conditions.stop) else 1e-4 * self.conditions.stop
 
     def differentiate(self, name: str, x: Num, seconds: Num = None) -> Num:
-        """dx/dt, or `seconds` times that, by way of the unknown `name`."""
+        """Returns dx/dt, or `seconds` times that, by way of a new unknown `name`."""
         unit = self._rate_unit() if seconds is None else seconds
         self.voltage(GROUND, GROUND, self.i(name), -unit * x, branch=name)
         return self.i(name) * (1 / unit if seconds is None else 1.0)
 
     def filter(self, row: str, signal: Num, at_dc: Num, gain: Callable[[Complex], Complex]) -> None:
-        """Takes gain(s)·`signal` from the equation of the part's own unknown `row`. Not for a transient."""
+        """Subtracts gain(s)·`signal` from the equation of the part's own unknown `row`. It is not for a transient."""
         self.filters.append(Filter(row, signal, gain))
         if not self.conditions.is_small_signal:
             self.flow(row, GROUND, signal * -at_dc)
 
     def delayed(self, signals: Sequence[Num], seconds: Num) -> list[Num]:
-        """`signals` as they were `seconds` ago in a transient, and as they are before it."""
+        """`signals` as they were `seconds` ago in a transient. Outside one, they are returned as they are."""
         time, first = self.conditions.time, len(self.recorded)
         self.recorded += [plain(signal) for signal in signals]
         if time is None:
@@ -214,7 +218,7 @@ class Port:
         return earlier[first : len(self.recorded)]
 
     def flow(self, a: str, b: str, current: Num = 0.0, charge: Num = 0.0, is_displacement: bool = False) -> None:
-        """current + d(charge)/dt flows from `a` through the device to `b`."""
+        """Declares that current + d(charge)/dt flows from `a` through the device to `b`."""
         if a == b:
             return
         last, key = 0.0, f"charge {len(self.flows)}"
@@ -224,33 +228,34 @@ class Port:
         self.flows.append(Flow(a, b, current, charge, last, is_displacement))
 
     def voltage(self, a: str, b: str, volts: Num = 0.0, flux: Num = 0.0, branch: str = "i") -> None:
-        """v(a,b) = volts + d(flux)/dt, and i(branch) flows from `a` through the device to `b`."""
+        """Declares that v(a,b) = volts + d(flux)/dt, with i(branch) flowing from `a` through the device to `b`."""
         self.branches.append(Branch(a, b, branch, volts, flux))
         self.flow(a, b, self.i(branch))
         self.flow(branch, GROUND, self.v(a, b) - volts, -flux)
 
     def noise(self, a: str, b: str, white: Num = 0.0, flicker: Num = 0.0, exponent: Num = 1.0) -> None:
+        """Declares a noise current from `a` to `b`."""
         self.noises.append(Noise(a, b, plain(white), plain(flicker), exponent))
 
     def breakpoint(self, time: Num) -> None:
-        """The next time after now at which a transient must have a point."""
+        """Declares the next time at which a transient must have a point."""
         self.breakpoints.append(time)
 
     def threshold(self, margin: Num) -> None:
-        """The part switches where `margin` passes zero, so a transient must have a point there."""
+        """Declares that the part switches where `margin` passes zero, so that a transient has a point there."""
         if self.conditions.time is not None:
             self.thresholds.append(margin)
 
     def follow_closely(self, reads_time: bool) -> None:
-        """The part is an arbitrary function of its signals, and perhaps of the time, which could hide a pulse."""
+        """Declares the part an arbitrary function of its signals, and perhaps of the time, which could hide a pulse."""
         self.is_opaque = True
         self.is_opaque_in_time |= reads_time
 
     def limit_step(self, seconds: Num) -> None:
-        """The longest step that a transient may take from now."""
+        """Declares the longest step that a transient may take from now."""
         self.step_limits.append(plain(seconds))
 
 
 def port_at_start(step: float = 1.0, stop: float = 1.0) -> Port:
-    """Loads a part by itself, at time zero of a transient and with every signal at zero."""
+    """A port for loading a part by itself, at time zero of a transient and with every signal at zero."""
     return Port(lambda _: 0.0, lambda _: 0.0, Conditions(0.0, step, stop))

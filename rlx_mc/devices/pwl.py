@@ -20,7 +20,7 @@ _FACTORS = ("time_scale_factor", "value_scale_factor")
 
 
 def read_pwl(fields: Fields) -> dict[str, Any]:
-    """The source's `arguments`, and `r`, the time from which they repeat, if they do so for ever."""
+    """Reads a PWL source's `arguments`, and `r`, the time from which they repeat if they do so for ever."""
     reader = _Reader(fields)
     points = reader.block()
     if not points:
@@ -37,7 +37,7 @@ def read_pwl(fields: Fields) -> dict[str, Any]:
 
 
 class _Reader:
-    """`period` counts the last points, which repeat for ever."""
+    """Reads the points of one source. `period` counts the last points, which repeat for ever."""
 
     def __init__(self, fields: Fields) -> None:
         self._fields = fields
@@ -45,7 +45,7 @@ class _Reader:
         self.period: int | None = None
 
     def block(self) -> list[Point]:
-        """The points up to ENDREPEAT or the next field. A file or a REPEAT counts its times from the point before."""
+        """Reads the points up to ENDREPEAT or the next field. A file or a REPEAT counts time from the point before."""
         fields, points = self._fields, list[Point]()
         while True:
             if key := fields.accept(*_FACTORS):
@@ -69,7 +69,7 @@ class _Reader:
         return list(zip(itertools.chain(words, itertools.repeat("")), values, strict=False))
 
     def _paired(self, entries: list[tuple[str, Any]], before: Term) -> list[Point]:
-        """In LTspice and PSpice, a time written with a plus sign counts from the one before."""
+        """Pairs times with values. In LTspice and PSpice, a time with a plus sign counts from the one before."""
         if len(entries) % 2:
             raise InputError("pwl needs pairs of time and value")
         points: list[Point] = []

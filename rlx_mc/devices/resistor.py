@@ -45,7 +45,7 @@ def _noise_temperature(p: Parameters) -> Num | None:
 
 
 class Resistor(Device):
-    """`ac`, if given, takes the place of `r` in small-signal analyses."""
+    """A linear resistor. `ac`, if given, takes the place of `r` in small-signal analyses."""
 
     principal = "r"
     plain_letter = "r"
@@ -104,7 +104,7 @@ class Link(Device):
 
 
 class BehaviouralResistor(Device):
-    """v = R·i, which holds where R passes through zero too. A tolerance scales `gain`."""
+    """A resistor with v = R·i, where R reads signals and may pass through zero. A tolerance scales `gain`."""
 
     principal = "gain"
     has_branch = True

@@ -22,18 +22,18 @@ _FAINT = 20  # thermal voltages below its critical one, a junction carries picoa
 
 
 def defaults(table: str) -> dict[str, float | None]:
-    """From `name=value ...`. A bare name is None unless a model gives it."""
+    """Reads a table like `name=value ...`. A bare name is None unless a model gives it."""
     entries = [word.partition("=") for word in table.split()]
     return {name: float(value) if value else None for name, _, value in entries}
 
 
 def aliases(table: str) -> dict[str, str]:
-    """From `alias=name ...`."""
+    """Reads a table like `alias=name ...`."""
     return dict(word.split("=") for word in table.split())
 
 
 def optional_node(fields: Fields) -> str | None:
-    """A last node, which only the model's name after it tells from a misspelt model."""
+    """Reads a last node if there is one. Only the model's name after it tells it from a misspelt model."""
     start = fields.position
     if fields.rest and not fields.at_model():
         name = fields.node_name()
@@ -50,7 +50,7 @@ def read_instance(
     voltages: int,
     readers: Mapping[str, Callable[[], Parameters]] | None = None,
 ) -> dict[str, Any]:
-    """What follows the model's name, in any order: an area, `off`, `ic=` with its voltages, and `keywords`.
+    """Reads what follows the model's name, in any order: an area, `off`, `ic=` with its voltages, and `keywords`.
 
     Each of `readers` reads its own field, and gives the parameters that follow from it.
     """
@@ -134,7 +134,7 @@ class Polarised:
         return self.port.initially(volts, self._initial[a] - self._initial[b] if is_given else self.port.v(a, b))
 
     def step(self, a: str, b: str) -> tuple[Num, Num]:
-        """The voltage that Newton's method proposes, and the one that it comes from."""
+        """The voltage that Newton's method proposes, and the limited one of the last iterate."""
         return plain(self.v(a, b)), self.port.previous(*(a, b)[:: self._order])
 
     def limited(self, a: str, b: str, volts: Num, start: Num) -> Num:
@@ -218,7 +218,7 @@ def write_with_model(
 
 
 def each_of_stack(element: Element) -> Iterator[str]:
-    """Moves the element's terminals to each of its diodes in series. Gives a suffix for the names of its cards."""
+    """Moves the element's terminals to each of its diodes in series, and yields a suffix for the cards' names."""
     count, cathode = int(element.p.get("stack", 1)), element.low
     for k in range(count):
         element.low = cathode if k == count - 1 else element.new_node()

@@ -101,13 +101,15 @@ def _with_edges(fields: Fields, values: tuple[Term, ...]) -> tuple[Term, ...]:
 
 
 class _Source(Device):
+    """The base class of independent sources, with their DC, AC and transient values."""
+
     principal = "dc"
     is_passive = True
     is_source = True
 
     @classmethod
     def varied(cls, parameters: Parameters, is_relative: bool) -> str:
-        """A waveform varies as a whole, together with the DC value beside it."""
+        """The parameter that a tolerance applies to. A waveform varies as a whole, with the DC value beside it."""
         return "dc" if not parameters["waveform"] else "scale" if is_relative else "offset"
 
     def __init__(self, p: Parameters) -> None:
@@ -117,7 +119,7 @@ class _Source(Device):
         self.amplitudes: dict[Any, Num] = {} if is_zero(p["ac"]) else amplitudes
 
     def value(self, net: Port) -> Num:
-        """The DC value where there is one, outside a transient; else the waveform's."""
+        """The source's value: its DC value outside a transient, if it has one, and else its waveform's."""
         p, time = self.p, net.conditions.time
         if not p["waveform"] or (time is None and p["dc"] is not None):
             level = net.evaluate(p["dc"])
@@ -139,6 +141,8 @@ class _Source(Device):
 
 
 class VoltageSource(_Source):
+    """An independent voltage source."""
+
     plain_letter = "v"
     has_branch = True
 
@@ -156,6 +160,8 @@ class VoltageSource(_Source):
 
 
 class CurrentSource(_Source):
+    """An independent current source."""
+
     plain_letter = "i"
 
     def load(self, net: Port) -> None:
@@ -199,7 +205,7 @@ class Load(_Source):
 
 
 def _signal(element: Element, factor: float) -> list[Any]:
-    """What follows an independent source's nodes."""
+    """The words that follow a source's nodes on its card, with its values multiplied by `factor`."""
     p = element.p
     scale, offset = factor * p.get("scale", 1.0), factor * p.get("offset", 0.0)
     words = [] if p["dc"] is None else ["dc", p["dc"] * scale + offset]
@@ -217,14 +223,14 @@ def _signal(element: Element, factor: float) -> list[Any]:
 
 
 def _shape(element: Element) -> str:
-    """The source's signal, as the voltage of a node."""
+    """Writes the source's signal onto a new node, and returns that node's voltage."""
     node = element.new_node()
     element.add("v", node, GROUND, *_signal(element, 1.0), role="signal")
     return volts(node)
 
 
 def _ramp(element: Element) -> str:
-    """The share of its signal that the source gives under `.tran … startup`."""
+    """Writes the ramp of `.tran … startup` onto a new node, and returns that node's voltage."""
     node = element.new_node()
     element.add("v", node, GROUND, "dc 1", f"pwl(0 0 {text_of(element.p['ramp'])} 1)", role="ramp")
     return volts(node)

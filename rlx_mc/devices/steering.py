@@ -1,7 +1,7 @@
-"""Steers Newton's method through a netlist's expression, whose clamps, poles and exponentials would derail it.
+"""Limiting for a netlist's expressions, whose clamps, poles and exponentials would derail Newton's method.
 
-An aid answers with a tangent from somewhere else than the iterate. No iterate counts as a solution unless the
-steered value is the true one, so an aid can cost iterations and cannot change a result.
+A limited function answers with its tangent at some other point than the iterate. No iterate counts as a solution unless
+the limited value is the true one, so limiting can cost iterations and cannot change a result.
 """
 
 import itertools
@@ -22,7 +22,7 @@ _ESCAPE_TURNS = 5  # turns of the iterates, after which a transient looks for a 
 
 
 def steered(net: Port, formula: Any, name: str) -> Num:
-    """`formula` at the iterate, kept finite. `name` tells it from the part's other formulas."""
+    """The limited value of `formula`, kept finite. `name` tells it from the part's other formulas."""
     switching = Switching(net, name)
     true = switching.value(formula)
     if not net.conditions.limits:
@@ -42,7 +42,10 @@ def _either(condition: Num, a: Num, b: Num) -> Num:
 
 
 class _Steering:
-    """One evaluation. A *turn* is an iterate at which an argument doubles back or a choice changes."""
+    """Evaluates a formula once, with limiting.
+
+    A *turn* is an iterate at which an argument doubles back or a choice changes.
+    """
 
     def __init__(self, net: Port, name: str, true: Num, switching: Switching) -> None:
         self._net, self._name, self._true = net, name, true
@@ -84,7 +87,7 @@ class _Steering:
         return Dual(value, others) + slope * Dual(0.0, slopes(x))
 
     def choose(self, condition: Num, a: Num, b: Num) -> Num:
-        """A choice that keeps changing takes its steeper side once, or a clamp would leap from rail to rail."""
+        """Limits a choice: one that keeps changing takes its steeper side once, or a clamp would leap between rails."""
         key = next(self._keys)
         if is_constant(condition) or not (slopes(a) or slopes(b)):
             return f.where(condition, a, b)
@@ -120,7 +123,7 @@ class _Steering:
         return self.least(None, self.most(None, x, f.minimum(a, b)), f.maximum(a, b))
 
     def sigmoid(self, function: Callable[[Num], Num], x: Num, centre: Num = 0.0, width: Num = 1.0) -> Num:
-        """An argument that keeps leaping across the steep part stops at its `centre` once."""
+        """Limits a step-like function: an argument that keeps leaping across it stops at its `centre` once."""
         key, stride_key = next(self._keys), next(self._keys)
         if not slopes(x):
             return function(x)
@@ -134,6 +137,7 @@ class _Steering:
         return self._tangent(function, x, is_held, centre + stand_in)
 
     def table(self, function: Callable[..., Num], x: Num, *points: Num) -> Num:
+        """Limits a table, as a sigmoid around its steepest stretch."""
         steepest, centre, width = 0.0, 0.0, 1.0
         pairs = zip(map(plain, points[::2]), map(plain, points[1::2]), strict=True)
         for (left, low), (right, high) in itertools.pairwise(pairs):
@@ -144,7 +148,7 @@ class _Steering:
         return self.sigmoid(lambda at: function(at, *points), x, centre, width)
 
     def exponential(self, function: Callable[[Num], Num], x: Num) -> Num:
-        """A rise is held to its logarithm, as a junction's is, until it is past any junction's range."""
+        """Limits a rise to its logarithm, as for a junction, until it is past any junction's range."""
         key = next(self._keys)
         if not slopes(x):
             return function(x)
@@ -155,13 +159,13 @@ class _Steering:
         return self._tangent(function, x, is_held, stand_in)
 
     def _watch_pole(self, key: str, x: Num, used: Num) -> None:
-        """Beside a pole Newton's steps are tiny, however far off the solution is. They grow, though."""
+        """Denies convergence while `x` moves away from a pole, where steps are tiny however far off the solution is."""
         is_growing = f.not_(abs(used) <= 1.2 * abs(self._net.last(key)))
         self._net.distrust((abs(plain(x)) < _NEAR_POLE * steepness(x)) & is_growing)
         self._net.remember(key, used)
 
     def one_sided(self, function: Callable[..., Num], x: Num, *others: Num) -> Num:
-        """A root, a logarithm or a power: from outside its domain, the argument edges towards zero from within."""
+        """Limits a root, a logarithm or a power: from outside its domain, the argument nears zero from within."""
         key = next(self._keys)
         if not slopes(x) or any(is_constant(n) and n >= 0 and n == int(n) for n in others):
             return function(x, *others)
@@ -169,9 +173,10 @@ class _Steering:
         stand_in = f.where(last > 0, last / 8, 1.0)
         self._watch_pole(key, x, f.where(is_held, stand_in, plain(x)))
         y = self._tangent(lambda at: function(at, *others), x, is_held, stand_in)
-        return f.where(f.equal(x, 0.0) & f.not_(is_held), plain(y) + x, y)  # the true slope there is 0 or infinite
+        return f.where(f.equal(x, 0.0) & f.not_(is_held), plain(y) + x, y)  # the true derivative there is 0 or infinite
 
     def quotient(self, function: Callable[[Num, Num], Num], a: Num, b: Num) -> Num:
+        """Limits a division by a signal that is zero."""
         key = next(self._keys)
         if not slopes(b):
             return function(a, b)

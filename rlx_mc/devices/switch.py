@@ -46,7 +46,7 @@ def read(fields: Fields) -> Part:
 
 
 class Switch(Device):
-    """Closes above threshold + hysteresis, opens below threshold - hysteresis, and stays as it was in between."""
+    """A switch that closes above threshold + hysteresis, and opens below threshold - hysteresis."""
 
     principal = "ron"
 
@@ -67,7 +67,7 @@ class Switch(Device):
         net.noise(contact, "n", thermal_noise(conductance, p["temp"]))
 
     def conduct(self, net: Port, volts: Num, control: Num) -> tuple[Num, Num]:
-        """The current and the conductance. The position is 1 for closed and -1 for open."""
+        """The current and the conductance. The state `position` is 1 for closed and -1 for open."""
         was = f.where(
             f.equal(net.state("position"), 0.0), 1.0 if self.p["start"] == "on" else -1.0, net.state("position")
         )
@@ -148,7 +148,7 @@ class SmoothSwitch(Switch):
 
 
 def _held(net: Port, travel: Num, volts: Num) -> tuple[Num, Num]:
-    """Where to take the tangent. Once the iterates have closed and opened the switch, it closes only by strides."""
+    """Limits the travel and the voltage. Once the iterates have closed and opened the switch, it closes by strides."""
     if not net.conditions.limits:
         return travel, volts
     last, last_volts = net.last("travel"), net.last("volts")

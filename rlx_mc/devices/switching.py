@@ -1,4 +1,4 @@
-"""Where an expression switches: it declares those thresholds to the transient, which lands its steps on them.
+"""Finds where an expression switches, and declares those thresholds to the transient, which lands its steps on them.
 
 An ideal comparison that undoes itself has no solution on either side. A real comparator would stay in its linear
 region, and so does this one: it *slides* along the threshold (Filippov's solution), with an output between 0 and 1.
@@ -78,7 +78,7 @@ _THRESHOLDS = _by_name(
     }
 ) | dict.fromkeys(TABLES, _table_corners)
 _PIECEWISE = {*_ARITHMETIC, *_COMPARISONS, *_LOGIC, *_THRESHOLDS, _CHOICE, _SIGN}
-# These have no corner, but one with a large gain is a comparator all the same. It has switched once it saturates.
+# These have no kink, but one with a large gain is a comparator all the same. It has switched once it saturates.
 _THRESHOLDS |= _by_name({"tanh atan": lambda x: [x - 8.0]})
 
 
@@ -104,7 +104,7 @@ def is_piecewise(term: Any) -> bool:
 
 
 def comparator(net: Port, name: str, margin: Num, output: Num) -> Num:
-    """`output` is 1 for a positive `margin` and 0 for a negative one. This is the same, unless it undoes itself.
+    """The output of a comparator, which is `output` (1 for a positive `margin`, else 0) unless it undoes itself.
 
     Then it slides; or, if `conditions.chatter` is not 0, it has that share of its largest margin as hysteresis.
     """
@@ -124,7 +124,10 @@ def comparator(net: Port, name: str, margin: Num, output: Num) -> Num:
 
 
 def _sliding(net: Port, name: str, margin: Num, output: Num, may_slide: Num) -> Num:
-    """It begins when Newton's method has crossed the threshold twice, and ends when the margin is no longer tiny."""
+    """The output with sliding, which begins when Newton's method has crossed the threshold twice.
+
+    It ends when the margin is no longer tiny.
+    """
     # The side is -1, 1, or 0 for sliding. It is doubled once the iterates have crossed.
     last, width = net.last(name), LINEAR_REGION * steepness(margin) + 1e-300
     is_fresh, side = f.not_(f.is_finite(last)), f.where(margin > 0, 1.0, -1.0)
@@ -157,7 +160,7 @@ def blend(share: Num, a: Num, b: Num, chosen: Num) -> Num:
 
 
 class Switching:
-    """One evaluation of a formula. `name` tells it from the part's other formulas."""
+    """Evaluates a formula once, and declares its thresholds. `name` tells it from the part's other formulas."""
 
     def __init__(self, net: Port, name: str) -> None:
         self._net, self._keys = net, (f"{name} comparison {k}" for k in itertools.count())

@@ -53,6 +53,8 @@ def read(fields: Fields, nodes: dict[str, str], model: Model) -> Part:
 
 
 class Vdmos(Device):
+    """The vertical power MOSFET."""
+
     terminals = ("d", "g", "s")
 
     def __init__(self, p: Parameters) -> None:
@@ -96,7 +98,7 @@ class Vdmos(Device):
         return gain * fet.square_law(overdrive, p["mtriode"] * abs(vds)) * f.where(vds < 0, -1.0, 1.0)
 
     def _overdrive(self, volts: Num) -> Num:
-        """`subthres` is the channel's conductance at which an exponential takes over from the square law."""
+        """The effective overdrive. Below the conductance `subthres`, an exponential replaces the square law."""
         if not is_zero(self.softness):
             return self.softness * _softplus((volts - self.p["subshift"]) * (1 / self.softness))
         if is_zero(self.p["subthres"]):
@@ -105,7 +107,7 @@ class Vdmos(Device):
         return f.where(volts > knee, volts, knee * exponential(volts * (1 / knee) - 1))
 
     def _miller_charge(self, vgd: Num) -> Num:
-        """Its slope falls from cgdmax as a tanh down to vgd = 0, and from there to cgdmin as an arctangent."""
+        """The gate-drain charge. Its capacitance falls from cgdmax as a tanh, and below vgd = 0 as an arctangent."""
         p = self.p
         swing = (p["cgdmax"] - p["cgdmin"]) / (1 + math.pi / 2)
         if is_zero(swing):

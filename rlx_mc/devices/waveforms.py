@@ -1,4 +1,4 @@
-"""The time functions of independent sources. Each gives its value, and tells the port where its corners are."""
+"""The time functions of independent sources. Each returns its value, and declares its next breakpoint."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -22,12 +22,12 @@ def _padded(arguments: Sequence[Num], *defaults: Num) -> list[Num]:
 
 
 def _soon(time: Num) -> Num:
-    """A time just past `time`, so that a corner that was reached to within rounding counts as passed."""
+    """A time just past `time`, so that a breakpoint that was reached to within rounding counts as passed."""
     return time * (1 + TIME_RESOLUTION) + 1e-30
 
 
 def first_after(time: Num, corners: Sequence[Num]) -> Num:
-    """`corners` are in rising order."""
+    """The first of the rising `breakpoints` that lies after `time`."""
     first = math.inf
     for corner in reversed(corners):
         first = f.where(corner > _soon(time), corner, first)
@@ -87,7 +87,7 @@ def frequency_modulated(net: Port, time: Num, arguments: Sequence[Num]) -> Num:
 
 
 def piecewise_linear(net: Port, time: Num, points: Sequence[Num], delay: Num = 0.0, repeat: Num = None) -> Num:
-    """After its last point it runs again from the time `repeat`, if there is one."""
+    """The PWL waveform. After its last point it runs again from the time `repeat`, if there is one."""
     shift = delay
     if repeat is not None:
         period = points[-2] - repeat
@@ -98,7 +98,7 @@ def piecewise_linear(net: Port, time: Num, points: Sequence[Num], delay: Num = 0
 
 
 def _on_polyline(time: Num, soon: Num, points: Sequence[Num]) -> tuple[Num, Num]:
-    """The value at `time`, and the first corner after `soon`."""
+    """The value at `time`, and the first breakpoint after `soon`."""
     times, values = points[::2], points[1::2]
     if len(times) <= _LONG_LIST or not all(map(is_constant, points)) or is_constant(time):
         return table(time, *points), first_after(soon, times)

@@ -7,6 +7,8 @@ from rlx_mc.jit.trace import Num, apply, is_zero
 
 
 class Complex:
+    """A complex number whose parts are traced values or constants."""
+
     __slots__ = ("imag", "real")
     __array_ufunc__ = None
 
@@ -60,6 +62,8 @@ class Complex:
 
 
 class ComplexCell:
+    """A complex variable."""
+
     def __init__(self, value: Num, transient: bool = False) -> None:
         value = Complex.of(value)
         self._real, self._imag = Cell(value.real, transient), Cell(value.imag, transient)
@@ -75,6 +79,8 @@ class ComplexCell:
 
 
 class ComplexArray:
+    """An array of complex numbers."""
+
     def __init__(self, size: int, fill: Num = None) -> None:
         self.size = size
         self.real, self.imag = Array(size, fill), Array(size, None if fill is None else 0.0)

@@ -11,7 +11,7 @@ from rlx_mc.jit.ir import BLOCKS, Block, Instruction, Type, walk
 
 
 def contract(body: Block) -> None:
-    """In place. A product is fused only if that is its one use, for else it would be computed twice."""
+    """Fuses each product that has one use into its sum, in place. With more uses it would be computed twice."""
     every = list(walk(body))
     uses = Counter([x for instruction in every for x in instruction.operands])
     for block in [body, *[instruction.body for instruction in every if instruction.op in BLOCKS]]:

@@ -13,7 +13,7 @@ from rlx_mc.jit.trace import Num, current, is_constant, span
 
 @contextmanager
 def when(condition: Num) -> Iterator[None]:
-    """Stores in the body take effect only where `condition` holds. A vector skips it if no lane needs it."""
+    """A branch: stores in the body take effect only where `condition` holds. A vector skips it if no lane needs it."""
     if condition is True:
         yield
         return
@@ -23,7 +23,7 @@ def when(condition: Num) -> Iterator[None]:
 
 @contextmanager
 def while_(running: Cell) -> Iterator[None]:
-    """Each thread repeats the body until its `running` is false."""
+    """A loop in which each thread repeats the body until its `running` is false."""
     in_scratch = running.memory.space is not Space.CELL
     flag = Cell(running.value, transient=True) if in_scratch else running
     with current().block("while", memory=flag.memory):
@@ -33,7 +33,7 @@ def while_(running: Cell) -> Iterator[None]:
 
 
 def each(*columns: Sequence[Any] | NDArray[Any]) -> Iterator[tuple[Num, ...]]:
-    """Like `zip`, over columns of numbers."""
+    """A traced loop like `zip`, over columns of numbers."""
     tables = [Table(column) for column in columns]
     for row in span(0, len(columns[0])):
         yield tuple(table[row] for table in tables)

@@ -1,4 +1,4 @@
-"""Lowers a program for a processor without doubles: each real becomes the three singles of a `pairs.Pair`.
+"""Lowers a program for a processor without doubles: each real becomes the three singles of a `DoubleFloat`.
 
 Element i of any memory of reals becomes elements 3i to 3i + 2, and a real scalar `x` becomes `x.0` to `x.2`. `encode`
 and `decode` convert arrays. An operation on pairs takes up to 60 instructions, so it is traced once and called.
@@ -24,7 +24,7 @@ PRECISION = 2.0**-44  # bounds the relative error of one operation
 
 
 def encode(reals: ArrayLike, axis: int = 0) -> NDArray[np.float32]:
-    """The words of each real side by side along `axis`, which is thus three times as long."""
+    """Converts doubles to singles. The three words of each lie side by side along `axis`."""
     x = np.atleast_1d(np.asarray(reals, np.float64))
     with np.errstate(all="ignore"):
         fraction, exponent = np.frexp(x)
@@ -46,7 +46,10 @@ def decode(words: NDArray[np.float32], axis: int = 0) -> NDArray[np.float64]:
 
 
 def lower(program: Program, fma: bool = True) -> Program:
-    """Without `fma`, exact products use Dekker's split, and give the same bits. `bits` of a real cannot be lowered."""
+    """`program` in double-float. `bits` of a real cannot be lowered.
+
+    Without `fma`, exact products use Dekker's split, and give the same bits.
+    """
     with Tracer(persistent=program.persistent) as tracer:
         lowering = _Lowering(tracer, fma)
         for parameter in program.parameters:
@@ -105,7 +108,7 @@ class _Lowering:
         self._blocks: dict[Block | None, Block] = {}
 
     def places(self, memory: Memory) -> list[Memory]:
-        """Where each word of an element goes."""
+        """The memory that holds each word of an element of `memory`."""
         if memory not in self._places:
             copy = partial(Memory, memory.space, owner=self._blocks.get(memory.owner))
             if memory.type is not Type.REAL:

@@ -1,4 +1,4 @@
-"""Forward derivatives: a value together with its slopes."""
+"""Forward-mode automatic differentiation, which gives every device's Jacobian."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from rlx_mc.jit.trace import Num, apply, is_zero
 
 
 class Dual:
-    """`slopes` maps each independent variable to the derivative by it; one that is missing is zero."""
+    """A value with its `derivatives` by each independent variable. One that is missing is zero."""
 
     __slots__ = ("slopes", "value")
     __array_ufunc__ = None
@@ -61,21 +61,22 @@ class Dual:
 
 
 def plain(x: Num) -> Num:
-    """`x` without its slopes."""
+    """The value of `x`, without its derivatives."""
     return x.value if isinstance(x, Dual) else x
 
 
 def slopes(x: Num) -> dict[Hashable, Num]:
+    """The derivatives of `x`; none if it is not a `Dual`."""
     return x.slopes if isinstance(x, Dual) else {}
 
 
 def steepness(x: Num) -> Num:
-    """The sum of the sizes of the slopes of `x`."""
+    """The 1-norm of the gradient of `x`."""
     return sum(map(abs, slopes(x).values()), 0.0)
 
 
 def chain(value: Num, *partials: tuple[Num, Num]) -> Num:
-    """The chain rule: `value`, given each operand with the partial derivative by it."""
+    """The chain rule: `value` with its derivatives, given each operand and the partial derivative by it."""
     total: dict[Hashable, Num] = {}
     for operand, partial in partials:
         for variable, slope in slopes(operand).items():

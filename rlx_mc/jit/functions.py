@@ -55,7 +55,7 @@ def divide(a: Num, b: Num) -> Num:
 
 
 def minimum(x: Num, bound: Num) -> Num:
-    """A NaN in `x` passes through, here and in `maximum` and `clamp`."""
+    """The lesser of the two. A NaN in `x` passes through, here and in `maximum` and `clamp`."""
     return where(bound < x, bound, x)
 
 
@@ -81,7 +81,7 @@ def nearest(x: Num) -> Num:
 
 
 def polynomial(x: Num, coefficients: Sequence[Num]) -> Num:
-    """Coefficients run from the constant term up."""
+    """Evaluates a polynomial by Horner's rule. The coefficients run from the constant term up."""
     total = coefficients[-1]
     for coefficient in reversed(coefficients[:-1]):
         total = total * x + coefficient
@@ -108,7 +108,7 @@ def _elementary(exact: Function, derivative: Callable[[Num, Num], Num]) -> Calla
     return extend
 
 
-# At zero the slope is infinite; a large finite one lets Newton's method move on.
+# At zero the derivative is infinite; a large finite one lets Newton's method move on.
 @_elementary(np.sqrt, lambda x, y: 0.5 / maximum(y, 1e-15))
 def sqrt(x: Num) -> Num:
     return apply("sqrt", x)
@@ -148,7 +148,7 @@ def log_within_range(x: Num) -> Num:
 
 
 def log_series(x: Num, terms: int) -> Num:
-    """Each term gains a factor of 34."""
+    """log(x) by the series of atanh. Each of its `terms` gains a factor of 34 in accuracy."""
     k = apply("exponent", x * math.sqrt(2))
     mantissa = x * apply("pow2", -k)
     s = (mantissa - 1) / (mantissa + 1)

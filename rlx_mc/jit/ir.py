@@ -37,6 +37,8 @@ TILE = 32
 
 
 class Type(Enum):
+    """The type of a value."""
+
     REAL = "f64"
     SINGLE = "f32"
     INT = "i64"
@@ -44,6 +46,8 @@ class Type(Enum):
 
 
 class Space(Enum):
+    """The kinds of memory."""
+
     CELL = "a variable of one thread"
     COUNTER = "a variable that is the same for all threads of a tile that reach it"
     SCRATCH = "an array of reals of one thread"
@@ -69,6 +73,8 @@ class Memory:
 
 
 class Block:
+    """A run of instructions: the program's body, or that of a branch or loop."""
+
     __slots__ = ("body", "depth", "known", "open", "parent", "repeats", "rows", "stays")
 
     def __init__(self, parent: Block | None = None, repeats: bool = False) -> None:
@@ -83,7 +89,10 @@ class Block:
 
 
 class Instruction:
-    """Operands are instructions or Python numbers. One that is not `varying` is the same across a tile."""
+    """One operation, whose operands are instructions or Python numbers.
+
+    One that is not `varying` has the same value across a tile.
+    """
 
     __slots__ = ("block", "body", "callee", "memory", "op", "operands", "type", "varying")
 
@@ -107,6 +116,8 @@ class Function(NamedTuple):
 
 
 class Program(NamedTuple):
+    """A traced program, ready for a back end."""
+
     body: Block
     parameters: tuple[Memory, ...]
     constants: dict[str, NDArray[Any]]  # the tables that the tracer filled itself, by parameter name

@@ -19,7 +19,7 @@ def lane() -> Num:
 
 
 def argument(name: str, type: Type = Type.INT) -> Num:
-    """A number given at launch."""
+    """A number that is given at launch."""
     tracer = current()
     return tracer.leaf("argument", type, tracer.parameter(Space.SCALAR, type, name))
 
@@ -33,9 +33,9 @@ def _store(memory: Memory, index: Num, value: Num) -> None:
 
 
 class Cell:
-    """A variable with the type of its first value. A `transient` one need not outlast the launch.
+    """A variable with the type of its first value. A `temporary` one need not outlast the launch.
 
-    `in_step` promises that it is only ever given values that are the same across a tile, by all that will read it.
+    `uniform` promises that it is only ever given values that are the same across a tile, by all that will read it.
     """
 
     __slots__ = ("memory", "type")
@@ -71,7 +71,7 @@ class Cell:
 
 
 class Array:
-    """Reals of one thread. In an unrolled program they are registers, unless the array is `indexed` at run time."""
+    """An array of reals for each thread. Unrolling puts them in registers, unless it is `indexed` at run time."""
 
     def __init__(self, size: int, fill: Num = None, indexed: bool = False) -> None:
         self.size, self._memory = size, Memory(Space.SCRATCH, Type.REAL, size, owner=current().divergent[-1])

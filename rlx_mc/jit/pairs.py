@@ -19,7 +19,7 @@ BEYOND = 2.0**16  # the exponent of infinity; that of zero is its negative
 
 
 class Pair(NamedTuple):
-    """(high + low)·2**exponent. `high` is that sum rounded, and in ±[1, 2) unless it is zero, infinite or NaN."""
+    """The number (high + low)·2**exponent. `high` is that sum rounded: in ±[1, 2), zero, infinite or NaN."""
 
     high: Num
     low: Num
@@ -36,7 +36,7 @@ def fused_product(a: Num, b: Num) -> tuple[Num, Num]:
 
 
 def split_product(a: Num, b: Num) -> tuple[Num, Num]:
-    """Dekker's: halves of 12 bits multiply exactly."""
+    """Dekker's exact product, from halves of 12 bits."""
 
     def halves(x: Num) -> tuple[Num, Num]:
         spread = x * 4097.0
@@ -48,18 +48,20 @@ def split_product(a: Num, b: Num) -> tuple[Num, Num]:
 
 
 def _exact_sum(a: Num, b: Num) -> tuple[Num, Num]:
+    """Knuth's two-sum: the rounded sum, and its error."""
     total = a + b
     of_b = total - a
     return total, (a - (total - of_b)) + (b - of_b)
 
 
 def _ordered_sum(large: Num, small: Num) -> tuple[Num, Num]:
+    """Dekker's fast two-sum, for |large| ≥ |small|."""
     total = large + small
     return total, small - (total - large)
 
 
 def _normal(large: Num, small: Num, exponent: Num, rough: Num) -> Pair:
-    """(large + small)·2**exponent. `rough` stands in where corrections made NaN of infinity or lost a zero's sign."""
+    """Normalises (large + small)·2**exponent. `rough` serves where that sum is NaN or has lost a zero's sign."""
     high, low = _ordered_sum(large, small)
     high = f.where(abs(high) > 0, high, rough)
     shift = apply("exponent", high)
@@ -84,7 +86,7 @@ def absolute(x: Pair) -> Pair:
 
 
 def add(a: Pair, b: Pair) -> Pair:
-    """Accurate however much cancels, which residuals need."""
+    """The sum, which is accurate however much cancels, as residuals need."""
     top = f.maximum(a.exponent, b.exponent)
     (a_high, a_low), (b_high, b_low) = (_scaled(x, f.maximum(x.exponent - top, -127.0)) for x in (a, b))
     (highs, high_error), (lows, low_error) = _exact_sum(a_high, b_high), _exact_sum(a_low, b_low)

@@ -17,7 +17,7 @@ Orders = dict[Block, list[Instruction]]
 
 
 def schedule(program: Program) -> Orders:
-    """The blocks that gain from another order. The program stays as it is, for other back ends share it."""
+    """A new order for each block that gains from one. The program stays as it is, since other back ends share it."""
     orders: Orders = {}
     if program.size > _LONG:
         _reorder(program.body, orders)
@@ -25,7 +25,7 @@ def schedule(program: Program) -> Orders:
 
 
 def _reorder(block: Block, orders: Orders) -> list[Instruction]:
-    """Returns what `block` reads from the blocks around it."""
+    """Adds the new orders of `block` and of those within it. Returns what it reads from the blocks around it."""
     needs: dict[Instruction, list[Instruction]] = {}
     outer: dict[Instruction, None] = {}
     for instruction in block.body:
@@ -48,7 +48,7 @@ def _frugal_order(needs: dict[Instruction, list[Instruction]]) -> list[Instructi
     done: dict[Instruction, None] = {}
 
     def emit(first: Instruction) -> None:
-        """Also whatever has become ready and ends an operand's life, for that costs no register."""
+        """Emits `first`, and whatever has become ready and ends an operand's life, which costs no register."""
         pending = [first]
         while pending:
             instruction = pending.pop()

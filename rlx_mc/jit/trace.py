@@ -193,6 +193,7 @@ class Tracer:
         return value
 
     def pure(self, op: str, type: Type, operands: tuple[Num, ...]) -> Value:
+        """Records an operation without effects, in the outermost block that can hold it, unless it is there already."""
         operands = tuple(map(self.recall, operands))
         depth = max([x.block.depth for x in operands if isinstance(x, Value)])
         key = (op, type, *operands)
@@ -278,9 +279,9 @@ class Tracer:
 
 
 def span(start: Num, stop: Num, stays: bool = False) -> Iterator[Num]:
-    """Like `range`. The body must not `break`, and it reaches later passes only through cells and arrays.
+    """A traced loop like `range`. The body must not `break`, and reaches later passes only through cells and arrays.
 
-    A loop that `stays` is not written out when its program is unrolled.
+    With `keep_rolled`, the loop is not written out when its program is unrolled.
     """
     tracer = current()
     if is_constant(start) and is_constant(stop) and stop - start < 2:

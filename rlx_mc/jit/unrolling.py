@@ -23,7 +23,7 @@ def unrolled(program: Program) -> Program:
 
 
 class _Frame(NamedTuple):
-    """What an open block knows of the registers. A value of None means that only the cell itself has it."""
+    """An open block's knowledge of the registers. A value of None means that only the cell itself has it."""
 
     block: Block
     changes: dict[Memory, range]  # in a loop: the elements that some pass of it may store
@@ -32,7 +32,7 @@ class _Frame(NamedTuple):
 
 
 def _changes(loop: Block) -> dict[Memory, range]:
-    """Most arrays end in an element for ground, which a plain loop over the others is seen to spare."""
+    """The elements of each array that `loop` may store to. Most loops spare the last one, which is ground's."""
     stops: dict[Memory, int] = {}
     ends = {inner.body: inner.operands[1] for inner in walk(loop) if inner.op == "count"}
     for store in (instruction for instruction in walk(loop) if instruction.op == "store"):
@@ -52,6 +52,8 @@ def _fma(a: Num, b: Num, c: Num) -> Num:
 
 
 class _Unrolling:
+    """The partial evaluator that writes the loops out."""
+
     def __init__(self, tracer: Tracer, program: Program) -> None:
         self._tracer, self._frames = tracer, [_Frame(tracer.stack[0], {}, {}, set())]
         self._tables = {
@@ -121,7 +123,7 @@ class _Unrolling:
         return self._memories[key]
 
     def _array(self, memory: Memory) -> Memory:
-        """Scratch is laid out anew, so it needs a copy."""
+        """The new program's memory for `memory`. Scratch is laid out anew, so it gets a copy."""
         if memory.space is Space.SCRATCH and memory not in self._memories:
             self._memories[memory] = Memory(memory.space, memory.type, memory.size)
         return self._memories.get(memory, memory)
@@ -158,7 +160,7 @@ class _Unrolling:
         frame.values[cell] = value
 
     def _forget(self, cell: Memory, frames: list[_Frame]) -> None:
-        """Stores wait until another block needs them. An open block's own come before the block that it is in."""
+        """Writes out the delayed stores to `cell` in `frames`, and forgets its value there."""
         for frame in frames:
             if cell in frame.unstored:
                 frame.unstored.remove(cell)

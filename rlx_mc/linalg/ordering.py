@@ -20,13 +20,15 @@ _LONG = 24  # a longer column is not searched until its turn comes
 
 
 class SingularError(ArithmeticError):
+    """The sample matrices have no pivot in `column`."""
+
     def __init__(self, column: int) -> None:
         super().__init__(f"column {column} has no pivot")
         self.column = column
 
 
 class _Elimination:
-    """Entries are numbers if there is one sample, and arrays over the samples if there are more."""
+    """The part of the sample matrices that is not yet eliminated. With several samples, each entry is an array."""
 
     def __init__(self, pattern: Pattern, samples: NDArray[Any], is_direct: bool) -> None:
         scale = np.full((pattern.size, len(samples)), 1e-300)
@@ -42,13 +44,14 @@ class _Elimination:
             self.columns[column].add(row)
 
     def least_cost(self, column: int) -> float:
+        """A lower bound for the cost of a pivot in `column`."""
         rows = self.columns[column]
         shortest = len(rows) // 2 if len(rows) > _LONG else min([len(self.rows[row]) for row in rows], default=1)
         every = (len(rows) - 1) * (shortest - 1)
         return every * (_STEADY_COST if self.is_direct and every <= _FEW_PRODUCTS else 1)
 
     def products(self, row: int, column: int) -> float:
-        """The work of a pivot. In a frequency sweep, a real entry is one that stays the same."""
+        """The Markowitz cost of a pivot. In a frequency sweep, real entries are cheap, since they stay the same."""
         every = (len(self.columns[column]) - 1) * (len(self.rows[row]) - 1)
         if not (self.is_direct and self.many and 0 < every <= _FEW_PRODUCTS) or self.rows[row][column].imag.any():
             return every
@@ -73,7 +76,7 @@ class _Elimination:
         return cost, row
 
     def eliminate(self, row: int, column: int) -> tuple[set[int], list[int]]:
-        """Returns the rows and the columns that change."""
+        """Eliminates with one pivot, and returns the rows and the columns that change."""
         beside = self.rows[row]
         pivot = beside.pop(column)
         below = self.columns[column] - {row}
@@ -115,7 +118,7 @@ class _Elimination:
 
 
 def order_pivots(pattern: Pattern, samples: NDArray[Any], is_direct: bool = False) -> list[tuple[int, int]]:
-    """Each pivot's row and column. `samples` has the pattern's entries for some matrices, all of which they suit."""
+    """The row and column of each pivot, in an order that suits all `samples`: [matrices, the pattern's entries]."""
     matrix = _Elimination(pattern, samples, is_direct)
     costs: dict[int, float] = {column: matrix.least_cost(column) for column in range(pattern.size)}
     # Of equal pivots, the one that waits for the fewest earlier ones goes first: a processor overlaps those.

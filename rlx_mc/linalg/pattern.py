@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 
 class Pattern(NamedTuple):
-    """Entry k lies at (`rows[k]`, `columns[k]`), and its value at `slots[k]` of the array that holds the matrix."""
+    """A sparsity pattern. Entry k lies at (`rows[k]`, `columns[k]`), and its value at `slots[k]` of the matrix."""
 
     size: int
     slots: NDArray[np.int_]

@@ -1,4 +1,4 @@
-"""Turns a pivot order into the index tables that the traced elimination follows."""
+"""Symbolic LU factorisation: turns a pivot order into the index tables that the traced elimination follows."""
 
 import heapq
 from itertools import accumulate, chain
@@ -36,10 +36,11 @@ def _fill(rows: list[list[int]]) -> tuple[list[list[int]], list[list[int]]]:
 
 
 class Plan:
-    """Step k pivots on (`pivot_rows[k]`, `pivot_columns[k]`). Rows and columns below are numbered by step.
+    """The structure of a matrix's LU factors in a fixed pivot order.
 
-    The factors lie in one array, row by row: L's entries from `starts`, the pivot's inverse at `pivots`, then U's.
-    Each begins as the matrix's slot in `sources`, which is `zero` for an entry that elimination fills in.
+    Step k pivots on (`pivot_rows[k]`, `pivot_columns[k]`), and rows and columns below are numbered by step. The factors
+    lie in one array, row by row: L's entries from `starts`, the pivot's inverse at `pivots`, then U's. Each begins as
+    the matrix's slot in `sources`, which is `zero` for fill-in.
     """
 
     def __init__(self, pattern: Pattern, pivots: list[tuple[int, int]], zero: int) -> None:

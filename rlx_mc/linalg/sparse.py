@@ -1,4 +1,4 @@
-"""The traced elimination: LU factors in a plan's order, real or complex, and solves with them."""
+"""The traced numeric LU factorisation in a fixed pivot order, real or complex, and solves with it."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ def _less_product(total: Num, a: Num, b: Num) -> Num:
 
 
 class Factors:
-    """There is no pivot search, so the caller must check what `solve` gives."""
+    """The LU factors of `matrix`. There is no pivot search, so the caller must check what `solve` gives."""
 
     def __init__(self, plan: Plan, matrix: Vector, is_complex: bool) -> None:
         self._plan, self._matrix = plan, matrix
@@ -42,7 +42,7 @@ class Factors:
                 entries[entry] = row[columns[entry]]
 
     def are_tame(self) -> Num:
-        """Whether the fixed order did as well as threshold pivoting would have: no multiplier is large."""
+        """Whether no multiplier is large, so that the fixed order did as well as threshold pivoting would have."""
         is_tame = Cell(True)
         for (entry,) in each(np.flatnonzero(self._plan.products)):  # any other changes no entry of the factors
             is_tame.value &= Complex.of(self._entries[entry]).squared_magnitude() <= _LARGEST_MULTIPLIER**2

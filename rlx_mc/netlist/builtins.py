@@ -65,17 +65,17 @@ def quotient(a: Num, b: Num) -> Num:
 
 
 def derivative(_: Num) -> Num:
-    """Stands for ddt until a part makes an unknown of it."""
+    """A placeholder for ddt, until a part makes an unknown of it."""
     raise InputError("ddt works only in a part's value; add a B source with it, and read that node")
 
 
 def integral(*_: Num) -> Num:
-    """Stands for idt likewise. Its arguments are the time, the integrand, the initial value and the reset."""
+    """A placeholder for idt. Its arguments are the time, the integrand, the initial value and the reset."""
     raise InputError("idt and sdt work only in a part's value; add a B source with it, and read that node")
 
 
 def delayed(*_: Num) -> Num:
-    """Stands for delay likewise. Its arguments are the signal and the seconds."""
+    """A placeholder for delay. Its arguments are the signal and the seconds."""
     raise InputError("delay works only in a part's value; add a B source with it, and read that node")
 
 
@@ -101,7 +101,7 @@ def table(x: Num, *points: Num) -> Num:
 
 
 def rounded_table(x: Num, *points: Num) -> Num:
-    """ngspice's TABLE: a parabola rounds each corner, over a tenth of the shorter side."""
+    """ngspice's TABLE: a parabola rounds each knot, over a tenth of the shorter side."""
     inputs, outputs = points[::2], points[1::2]
     lengths = [right - left for left, right in itertools.pairwise(inputs)]
     rises = [high - low for low, high in itertools.pairwise(outputs)]
@@ -109,7 +109,7 @@ def rounded_table(x: Num, *points: Num) -> Num:
     y = table(x, *points)
     for k, corner in enumerate(inputs if lengths else ()):
         reach = 0.1 * reduce(f.minimum, lengths[max(k - 1, 0) : k + 1])
-        is_past = x >= corner if k < len(lengths) else x > corner  # on the corner itself, the side that `table` takes
+        is_past = x >= corner if k < len(lengths) else x > corner  # on the knot itself, the side that `table` takes
         depth = f.maximum(reach - f.where(is_past, x - corner, corner - x), 0.0)
         y = y + depth * depth * f.where(reach > 0, f.divide(slopes[k + 1] - slopes[k], 4 * reach), 0.0)
     return y

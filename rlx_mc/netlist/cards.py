@@ -1,4 +1,4 @@
-"""Lines to cards: comments go, and continuations join."""
+"""Joins lines into cards: it removes comments, and follows continuations."""
 
 import re
 from collections.abc import Container, Iterator
@@ -26,6 +26,8 @@ _TYPOGRAPHY = str.maketrans(
 
 
 class Card(NamedTuple):
+    """One statement of a netlist, with its place in a file."""
+
     text: str
     place: Place
     keyword: str  # its first word in lower case: a part's name, or a directive with its dot
@@ -47,7 +49,7 @@ class Card(NamedTuple):
 
     @property
     def words(self) -> list[str]:
-        """In lower case, without punctuation."""
+        """The card's words in lower case, without punctuation."""
         return [word for word in _KEYWORD.findall(self.text.lower()) if word]
 
     def error(self, message: str) -> InputError:
@@ -64,7 +66,10 @@ def comments_of(text: str) -> str:
 
 
 def _without_comment(line: str, has_variables: bool, has_global_nodes: bool) -> str:
-    """Xyce's global nodes start with $G. No card ends before its second node, so there they are known anywhere."""
+    """`line` without its comment. A `$` starts none among variables, or in a global node of Xyce's such as $G1.
+
+    No card ends before its second node, so such a node is known there in any dialect.
+    """
     if has_variables:
         return _COMMENT_AMONG_VARIABLES.sub(lambda found: found[1] or "", line).rstrip()
     first_nodes = _FIRST_NODES.match(line)
@@ -101,7 +106,7 @@ def _statements(text: str, skipped: Container[int], has_global_nodes: bool) -> I
 def split_cards(
     text: str, source: str, numbered: bool = True, skipped: Container[int] = (), has_global_nodes: bool = False
 ) -> list[Card]:
-    """`skipped` are the numbers of further comment lines. With `has_global_nodes`, $G starts no comment."""
+    """The cards of `text`. `skipped` numbers further comment lines. With `has_global_nodes`, $G starts no comment."""
     pieces: list[tuple[int, list[str]]] = []
     runs_on, open_braces = False, 0
     for number, line, is_command in _statements(text, skipped, has_global_nodes):

@@ -29,7 +29,7 @@ def asks_for_degrees(commands: list[Card]) -> bool:
 
 
 class Script:
-    """`cards` are what the commands come to, beside the netlist's `own`. Notes name what is passed over.
+    """The cards that a .control script comes to, beside the netlist's `own`. Notes name what is passed over.
 
     A draw has one circuit and one analysis of each kind. They are those of the script's Monte-Carlo loop, or else the
     first whose results it reads. `draws` is that loop's count, `replaced` are the netlist's analyses that give way,
@@ -114,7 +114,7 @@ class Script:
     # The analyses
 
     def _objection(self, run: Run) -> str:
-        """Why a draw does not have this analysis, if it does not."""
+        """Why a draw does not have this analysis; empty if it does."""
         if run.obstacle:
             return run.obstacle
         if run.changes != self._circuit:
@@ -146,6 +146,7 @@ class Script:
     # The results
 
     def _fault(self, value: Value) -> str:
+        """Why `value` cannot be a result; empty if it can."""
         if value.fault:
             return f"it {value.fault}"
         if any(map(self._objection, value.runs)):

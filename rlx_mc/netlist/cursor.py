@@ -22,6 +22,8 @@ _SECTION = re.compile(r"(?i)(?:params?|optional|text)\s*:")
 
 
 class Cursor:
+    """A position in the text of one card."""
+
     def __init__(self, card: Card, dialect: Dialect, functions: Container[str] = ()) -> None:
         self.card, self.dialect, self._functions = card, dialect, functions
         self.position = len(card.keyword)
@@ -45,7 +47,7 @@ class Cursor:
 
     @property
     def at_end(self) -> bool:
-        """`not rest`, without copying the rest of a long card."""
+        """Whether only punctuation is left. Unlike `not rest`, it does not copy a long card."""
         return _GAP.fullmatch(self.card.text, self.position) is not None
 
     def peek(self) -> str:

@@ -23,10 +23,11 @@ _SWEEP = re.compile(r"(?i)\ssweep\s")
 
 
 class Deck:
-    """`directives` are the cards that analyses read, and `commands` the lines of .control blocks.
+    """A netlist that has been read, with its includes.
 
-    `knobs` names top-level parameters, or temp, that a run will set; so will those that the netlist steps or sweeps.
-    `errors` gathers the faults that are found, so that one message can name them all.
+    `directives` are the cards that analyses read, and `commands` the lines of .control blocks. `runtime_parameters`
+    names top-level parameters, or temp, that a run will set, beside those that the netlist steps or sweeps. `errors`
+    gathers the faults that are found, so that one message can name them all.
 
     `steps` and `draws` are complete once `parts` has been read: only then is it known whether a stepped parameter
     changes anything, or merely counts draws.
@@ -104,7 +105,7 @@ class Deck:
         self.directives = [Fields(c, scope, c in scripted) for c in cards if c.keyword in directives.FOR_ANALYSES]
 
     def parts(self) -> Iterator[Fields]:
-        """Every part's card. Each must be read before the next is taken."""
+        """Yields every part's card. Each must be read before the next is taken."""
         shared, place = self.scope.globals, Place(str(self.path))
         hierarchy = Hierarchy(self.scope, self.directives, self.errors)
         size = hierarchy.size(self.scope.definition)
@@ -128,7 +129,7 @@ def _grounds(dialect: Dialect, main: Definition) -> set[str]:
 
 
 def _without_outer_sweep(card: Card) -> list[Card]:
-    """HSPICE's `sweep ...` and `monte=` at the end of an analysis card, as cards of their own."""
+    """Splits HSPICE's `sweep ...` or `monte=` off the end of an analysis card, as a card of its own."""
     if card.keyword not in directives.ANALYSES:
         return [card]
     if found := _MONTE.search(card.text):

@@ -12,6 +12,8 @@ _NEXT = re.compile(r"(?<=[\s,])[^\W\d]\w*\s*=(?!=)|$")
 
 
 class Function(NamedTuple):
+    """A function that a .func or .param card defines."""
+
     arguments: tuple[str, ...]
     body: Tree | InputError
 

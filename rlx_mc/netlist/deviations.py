@@ -45,7 +45,7 @@ class Deviation:
         self._description = f"normal, σ = {size}" if self._quantile is normal_quantile else f"{self._name} ±{size}"
 
     def of(self, value: Term, key: str, part: str, model: str) -> Term:
-        """What this adds to `value`, which is the parameter `key` of `part`.
+        """The deviation that this tolerance adds to `value`, which is the parameter `key` of `part`.
 
         A LOT number is shared by the whole circuit, and a DEV number by the parameters of one part.
         """

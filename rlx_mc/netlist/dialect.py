@@ -25,7 +25,7 @@ def _first_mark(text: str) -> marks.Mark | None:
 
 
 class Dialect:
-    """The dialects that a file may be in. `is_proven` unless only a weak mark, or nothing, speaks for them."""
+    """The dialects that a file may be in. It `is_proven` if a strong mark or the user speaks for them."""
 
     def __init__(self, candidates: Iterable[str] = DIALECTS, is_proven: bool = False) -> None:
         self.candidates, self.is_proven = tuple(candidates), is_proven
@@ -38,6 +38,7 @@ class Dialect:
 
     @staticmethod
     def told_from(title: str, cards: Iterable[Card], comments: str = "") -> "Dialect":
+        """The dialect that the text of a netlist shows."""
         mark = _first_mark("\n".join(dict.fromkeys([title, *[card.text for card in cards]])).lower())
         told = Dialect(mark.dialects.split(), mark.is_proof) if mark else Dialect()
         return told._narrowed(comments, is_vendors=bool(re.search(marks.VENDOR, comments)))
@@ -57,7 +58,7 @@ class Dialect:
         return self._narrowed(comments, is_vendors=has_syntax or bool(re.search(marks.VENDOR, comments)))
 
     def _narrowed(self, comments: str, is_vendors: bool) -> "Dialect":
-        """Without the dialects that no vendor publishes for, unless a comment names them."""
+        """This dialect without the candidates that no vendor publishes for, unless a comment names them."""
         if self.is_proven or not is_vendors:
             return self
         kept = [n for n in self.candidates if n in marks.VENDORS_DIALECTS or re.search(marks.NAMES[n], comments)]
@@ -73,11 +74,11 @@ class Dialect:
         return first if is_settled else rule.usual
 
     def readings(self, rule: Rule[T]) -> dict[str, T]:
-        """By candidate."""
+        """Each candidate's reading of `rule`."""
         return {name: _reading(name, rule) for name in self.candidates}
 
     def ask(self, rule: Rule[T], text: str) -> T:
-        """The reading of `text`, where none is more sensible than another: the candidates must agree."""
+        """The reading of `rule` on which the candidates agree; an error about `text` if they do not."""
         (first, reading), *others = self.readings(rule).items()
         for name, other in others:
             if other != reading:
@@ -85,7 +86,7 @@ class Dialect:
         return reading
 
     def doubt(self, rule: Rule[T]) -> str:
-        """What to tell the user if a candidate reads `rule` otherwise than it is read here."""
+        """A warning if some candidate reads `rule` otherwise than it is read here; else empty."""
         others = [name for name, reading in self.readings(rule).items() if reading != self[rule]]
         if not others:
             return ""

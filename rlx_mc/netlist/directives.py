@@ -1,4 +1,4 @@
-"""Which dot cards there are. Those that set the scene for every part take effect here."""
+"""The table of dot cards. Those that affect every part, such as .temp and .global, take effect here."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -58,7 +58,7 @@ _KNOWN += (".temp", ".step", ".mc", ".global", ".subckt", ".ends", ".model", ".i
 
 @contextmanager
 def reading(card: Card, scope: Scope, errors: list[InputError]) -> Iterator[Fields]:
-    """The card's fields. A fault in the body goes to `errors`, with the card's place."""
+    """Yields the card's fields. A fault in the body goes to `errors`, with the card's place."""
     try:
         with located(card.place, "" if card.keyword == FAULT else card.keyword):
             yield Fields(card, scope)
@@ -82,7 +82,7 @@ def apply(cards: list[Card], scope: Scope, errors: list[InputError]) -> None:
 
 
 def inside_subcircuit(scope: Scope, errors: list[InputError]) -> list[Fields]:
-    """The directives of one subcircuit instance that are left for the analyses."""
+    """Applies the directives of one subcircuit instance, and returns those that are left for the analyses."""
     for card in scope.definition.directives:
         if card.keyword not in (*STARTS, *_HARMLESS, *OUTPUTS):
             with reading(card, scope, errors) as fields:

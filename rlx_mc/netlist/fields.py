@@ -18,7 +18,7 @@ _SECOND_POINT = re.compile(r"[-+]?\d+\.\d+\.\d+(?![\w.])")
 
 
 class Fields(Cursor):
-    """`from_control` marks a directive that was a command in a .control block."""
+    """A cursor that resolves names in a scope. `from_control` marks a command of a .control block."""
 
     def __init__(self, card: Card, scope: Scope, from_control: bool = False) -> None:
         super().__init__(card, scope.globals.dialect_of(card), scope.globals.function_names)
@@ -29,7 +29,7 @@ class Fields(Cursor):
         self._owners: dict[str, Owner] = {}
 
     def assume(self, rule: Rule[T], model: Model | None = None) -> T:
-        """How this card, or its `model`, is read under `rule`. A note tells if it may be meant otherwise."""
+        """How this card, or its `model`, is read under `rule`. It warns if the card may be meant otherwise."""
         shared = self.scope.globals
         return shared.assume(rule, model.card if model else self.card)
 
@@ -42,7 +42,7 @@ class Fields(Cursor):
         return {terminal: self.node() for terminal in terminals}
 
     def part(self) -> str:
-        """The hierarchical name of another part."""
+        """Reads the hierarchical name of another part."""
         return self.scope.prefix + self.word("a part's name")
 
     def at_value(self) -> bool:
@@ -107,7 +107,7 @@ class Fields(Cursor):
             self.accept_mark(",")
 
     def _mistyped_entry(self) -> float:
-        """Every SPICE reads 1.2.3 as 1.2, so long tables of measurements come with such slips. A lone value may not."""
+        """Reads an entry like 1.2.3 as 1.2, as every SPICE does. Long tables of measurements come with such slips."""
         text, place = self._take(_SECOND_POINT, "a number"), self.card.place
         value = float(text.rpartition(".")[0])
         self.scope.globals.note(f"{place}: {text} has two points, and as in SPICE is read as {value:g}; correct it")

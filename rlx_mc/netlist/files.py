@@ -121,7 +121,7 @@ class Files:
         return comments_of(self._texts[path])
 
     def dialect_of(self, path: Path, netlists: Dialect) -> Dialect:
-        """The dialect of the file at `path`, in a netlist whose own is `netlists`."""
+        """The dialect of the file at `path`, when the netlist's own dialect is `netlists`."""
         return netlists.of_library(self._cards[path], self.comments(path)) if path in self._cards else netlists
 
     def data(self, name: str, place: Place | None) -> tuple[Path, str]:
@@ -136,7 +136,7 @@ class Files:
         return path, self._texts.get(path) or self._read(path, place)
 
     def _read(self, path: Path, place: Place | None = None) -> str:
-        """Lines are counted before they are split, which takes far longer."""
+        """Reads a file, and counts its lines against the limit before they are split, which takes far longer."""
         text = self._texts[path] = read_text(path, place)
         self._lines += max(text.count("\n"), text.count("\r"))
         if self._lines > MAX_LINES:
@@ -165,7 +165,7 @@ class Files:
                 yield card
 
     def _find(self, name: str, folder: Path, place: Place | None) -> Path | None:
-        """Looks beside the including file, then beside the netlist, as Windows would: case does not count."""
+        """Finds an included file beside the including one, or beside the netlist. Case is ignored, as on Windows."""
         written = PureWindowsPath(os.path.expandvars(re.sub(r"^~(?=/)", "$HOME", name)))
         parts = Path(written.as_posix()).parts
         for start in (folder, self.path.parent):

@@ -1,4 +1,4 @@
-"""Functions that are formulas of the built-in ones. They need no slopes, limits or spelling of their own."""
+"""Functions that are formulas of the built-in ones, and so need no derivatives, limiting or spelling of their own."""
 
 from collections.abc import Mapping
 from functools import cache

@@ -30,14 +30,14 @@ class Size(NamedTuple):
 
 
 class Hierarchy:
-    """Faults go to `errors`, and the directives of subcircuit instances to `left`."""
+    """Expands X lines. Faults go to `errors`, and the directives of subcircuit instances to `left`."""
 
     def __init__(self, top: Scope, left: list[Fields], errors: list[InputError]) -> None:
         self._top, self._left, self._errors = top, left, errors
         self._sizes: dict[Definition, Size] = {}
 
     def size(self, definition: Definition, depth: int = 0) -> Size:
-        """What `definition` expands to with every branch taken, without expanding it."""
+        """The size that `definition` would expand to with every branch taken."""
         if definition not in self._sizes and depth <= MAX_DEPTH:
             self._sizes[definition] = Size()
             cards = [*definition.parts, *[entry for entry in definition.conditional if isinstance(entry, Card)]]
@@ -86,7 +86,7 @@ class Hierarchy:
 
 
 def _renamed_coupling(card: Card, seen: dict[str, Card]) -> Card:
-    """K cards are typed as directives in LTspice, and often share a name. A second k1 of other inductors is k1#2."""
+    """Renames a second k1 of other inductors to k1#2. In LTspice K cards are typed, and often share a name."""
     namesakes = [other for name, other in seen.items() if name.partition("#")[0] == card.keyword]
     if any({*other.words[1:3]} == {*card.words[1:3]} for other in namesakes):
         return card

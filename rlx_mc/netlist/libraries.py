@@ -31,7 +31,7 @@ def mended(cards: list[Card]) -> list[Card]:
 
 
 def _named(card: Card) -> Card:
-    """A subcircuit without a name gets one that no X line can call."""
+    """Gives a subcircuit without a name one that no X line can call."""
     return Card.of(f"{card.keyword} ;", card.place) if card.keyword in OPENERS and not card.words[1:] else card
 
 
@@ -60,7 +60,7 @@ def _no_ends(header: Card) -> Card:
 
 
 def definitions_only(cards: list[Card], notes: list[str]) -> list[Card]:
-    """What `.lib FILE` takes in LTspice and PSpice: the circuit at the file's top level is left out."""
+    """The cards that `.lib FILE` takes in LTspice and PSpice: the circuit at the file's top level is left out."""
     kept: list[Card] = []
     left_out: list[Card] = []
     for card, is_top in top_level(cards):

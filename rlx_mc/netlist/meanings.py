@@ -40,7 +40,7 @@ def literal(text: str, dialect: Dialect) -> float:
 
 
 def is_atto(text: str, dialect: Dialect) -> bool:
-    """A lone A is an ampere unless the dialect says otherwise, but aF makes sense only as attofarads."""
+    """Whether the A of a number is atto. A lone A is an ampere unless the dialect says otherwise, but aF is atto."""
     found = _LETTER_A.fullmatch(text)
     if found and found[1].lower() == "f":
         return any(dialect.readings(rules.A_IS_ATTO).values())
@@ -96,7 +96,7 @@ def _check_call(name: str, count: int) -> None:
 
 
 def _formula(name: str, arguments: Sequence[Term], dialect: Dialect) -> str:
-    """What the dialect computes in place of the function as it is, if anything."""
+    """The formula that the dialect computes in place of the function `name`; empty if there is none."""
     first = arguments[0]
     if name == "^" and all(x in (0, 1) for x in arguments) and arguments != [1, 0]:
         _ask_if_caret_may_be_xor(dialect)
@@ -121,7 +121,7 @@ def _ask_if_different(text: str, dialect: Dialect, rule: rules.Rule[str], usual:
 
 
 def _ask_if_caret_may_be_xor(dialect: Dialect) -> None:
-    """Between a 0 and a 1, a power and an exclusive or are both sensible."""
+    """Raises if some candidate reads ^ as exclusive or. Between a 0 and a 1, both readings are sensible."""
     readings = dialect.readings(rules.CARET)
     if xors := [name for name, reading in readings.items() if reading == "xor"]:
         raise ambiguity("^", next((name for name in readings if name not in xors), "plain SPICE"), xors[-1])
@@ -132,7 +132,7 @@ def _is_even(exponent: Term) -> bool:
 
 
 def doubt(term: Call, dialect: Dialect) -> str:
-    """What the user should know of how `term` is read. Whether it matters is not known before the run."""
+    """A warning about how `term` is read, or nothing. Whether it matters is not known before the run."""
     if term.function not in (f.power, builtins.unsigned_power) or not has_signal(term.arguments[0]):
         return ""
     if _is_even(term.arguments[1]):

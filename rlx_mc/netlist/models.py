@@ -29,6 +29,8 @@ MAX_ANCESTORS = 50
 
 
 class Model(NamedTuple):
+    """A .model card, with its parameters evaluated."""
+
     name: str
     kind: str
     parameters: dict[str, Term]
@@ -63,6 +65,7 @@ class SharedModel:
             raise card.error(f"model {name}: {fixed[0]} cannot have a DEV or LOT tolerance; remove it")
 
     def for_part(self, part: str) -> Model:
+        """The model with the DEV and LOT tolerances of one part."""
         if not self._deviations:
             return self._model
         centres = self._model.parameters

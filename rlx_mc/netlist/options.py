@@ -125,7 +125,7 @@ def _read_option(fields: Fields, key: str, has_value: bool) -> None:
 
 
 def _check_spelling(fields: Fields, key: str, is_listed: bool) -> None:
-    """Every simulator has options of its own, so an unknown one is an error only if it is nearly one that counts."""
+    """Refuses an unknown option only if it is nearly one that counts, since every simulator has its own."""
     if key in _HARMLESS or re.fullmatch(r"itl\d", key):
         return
     import difflib

@@ -24,7 +24,7 @@ def mean(name: str, arguments: Sequence[Term]) -> Term:
 
 
 def _largest_of(uniform: Num, tries: Num) -> Num:
-    """Distributed as the largest in size of `tries` uniform values."""
+    """Maps one uniform value to the distribution of the largest in size of `tries` such values."""
     return functions.sign(uniform) * functions.power(abs(uniform), functions.divide(1.0, tries))
 
 

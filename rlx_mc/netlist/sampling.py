@@ -74,7 +74,7 @@ def _correlated(
 
 
 def _cholesky(matrix: np.ndarray) -> np.ndarray:
-    """The lower factor. Unlike NumPy's it allows for parameters that track exactly."""
+    """The lower Cholesky factor. Unlike NumPy's, it allows for parameters that track exactly."""
     factor = np.zeros_like(matrix)
     for k, variance in enumerate(matrix.diagonal()):
         column = matrix[k:, k] - factor[k:, :k] @ factor[k, :k]

@@ -49,7 +49,7 @@ def located(place: Place, subject: str = "") -> Iterator[None]:
 
 
 class Globals:
-    """What every scope of a netlist shares."""
+    """The settings and notes that every scope of a netlist shares."""
 
     def __init__(self, dialect: Dialect, files: Files, grounds: set[str]) -> None:
         self.dialect, self.files, self.grounds = dialect, files, grounds
@@ -107,12 +107,12 @@ class Globals:
         return InputError(f"there is no {kind} {name}. {remedy}{self._suggestions[kind, name]}")
 
     def own_first(self, cards: list[Card]) -> list[Card]:
-        """Of several definitions of one name, those that count: a library's yield to the netlist's."""
+        """Those of several definitions of one name that count. A library's yield to the netlist's."""
         return [card for card in cards if card.place.source not in self.files.libraries] or cards
 
 
 class Owner:
-    """Whoever an expression is evaluated for. Its random variables are named after it, and after nothing else."""
+    """The part or parameter that an expression is evaluated for. It names the expression's random variables."""
 
     def __init__(self, name: str) -> None:
         self.name, self.count = name, 0
@@ -137,6 +137,8 @@ class Parameter:
 
 
 class Scope:
+    """The names in one instance of a subcircuit, or in the main circuit."""
+
     def __init__(self, definition: Definition, shared: Globals, caller: Scope | None = None, prefix: str = "") -> None:
         self.definition, self.globals, self.caller, self.prefix = definition, shared, caller, prefix
         self.ports: dict[str, str] = {}
@@ -161,7 +163,7 @@ class Scope:
                 self.parameters[name] = Parameter(meaning, self, card, f"param {self.prefix}{name}")
 
     def forget(self) -> None:
-        """Has each parameter evaluated anew, after a change in what it may read."""
+        """Drops the parameters' cached values, after a change in what they may read."""
         for parameter in self.parameters.values():
             parameter.term, parameter.fault, parameter.uses = None, None, 0
 
@@ -190,7 +192,7 @@ class Scope:
         return self.prefix + (dotted(name) if self.globals.colon_is_path else name)
 
     def _path(self, name: str) -> str:
-        """A flattened netlist may have x1:out as a node's own name."""
+        """`name` with dots for colons, unless it is a node's own name, as x1:out may be in a flattened netlist."""
         is_own = ":" in name and any(name in card.words for card in self.definition.parts)
         return name if is_own else dotted(name)
 
@@ -198,7 +200,7 @@ class Scope:
         return any(name in scope.parameters or name in scope.fixed for scope in self.outward())
 
     def evaluate(self, tree: Tree, owner: Owner, bound: Mapping[str, Term] | None = None) -> Term:
-        """`bound` holds names that come before any parameter, such as a function's arguments."""
+        """The value of `tree`. `bound` holds names that hide any parameter, such as a function's arguments."""
         if self.globals.operations <= MAX_OPERATIONS:  # past the limit, the rest of the netlist fails at once
             self.globals.operations = 0
         return self._evaluate(tree, owner, bound)

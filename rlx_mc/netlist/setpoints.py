@@ -12,7 +12,7 @@ _VOLTAGE = re.compile(r"(?i)v\s*\(\s*\[?([^\s,()\[\]]+)\]?\s*\)\s*=")
 
 
 def setpoints(directives: list[Fields]) -> Iterator[Fields]:
-    """A capacitor of 0 F with `ic=` for each node that is set. Its name escapes patterns like C* and **.C*."""
+    """Yields a capacitor of 0 F with `ic=` for each node that is set. Its name escapes patterns like C* and **.C*."""
     for directive in directives:
         shared = directive.scope.globals
         holds_bias = shared.dialect[rules.IC_HOLDS_BIAS]

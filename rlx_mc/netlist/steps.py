@@ -1,4 +1,4 @@
-"""What a netlist steps or sweeps. Each such parameter becomes a knob, which a run can set."""
+"""What a netlist steps or sweeps. Each such value becomes a runtime parameter, which a run can set."""
 
 import math
 import re
@@ -23,7 +23,7 @@ _SPELT_OUT = re.compile(r"(?i)(?:start|stop|step)\s*=")
 
 
 class _Range(NamedTuple):
-    """Its values are not listed until they are needed, since `.step param run` may count millions."""
+    """The values of a step. They are not listed until they are needed, since `.step param run` may count millions."""
 
     size: int
     at: Callable[[int], float]
@@ -36,7 +36,7 @@ class _Step(NamedTuple):
 
 
 class Steps:
-    """Reads the cards while every parameter still has the netlist's own value."""
+    """The .step cards and swept parameters, read while every parameter still has the netlist's own value."""
 
     def __init__(self, cards: list[Card], scope: Scope, errors: list[InputError]) -> None:
         self._scope, self._errors = scope, errors
@@ -92,6 +92,7 @@ class Steps:
         return name, is_parameter and name != "temp", scale
 
     def set_parameter_knobs(self, further: Iterable[str]) -> None:
+        """Makes runtime parameters of those that are stepped or swept, and of any `further` ones."""
         scope = self._scope
         firsts = {name: step.values.at(0) for name, step in self._steps.items() if step.is_parameter}
         firsts = dict.fromkeys([name for name in further if name in scope.parameters], 0.0) | self._swept | firsts
@@ -121,7 +122,7 @@ class Steps:
         scope.globals.names_read.clear()
 
     def set_temperature_knob(self, further: Iterable[str]) -> None:
-        """To be called once the netlist's own temperature is known."""
+        """Makes the temperature a runtime parameter if anything sets it. Call it once the netlist's own is known."""
         shared, step = self._scope.globals, self._steps.get("temp")
         if step or "temp" in self._swept or "temp" in further:
             is_own = "temp" in shared.options or not step
@@ -132,7 +133,7 @@ class Steps:
                 self._scope.fixed["temp"] = shared.temperature
 
     def settle(self, unread: list[Card]) -> tuple[dict[str, list[float]], int | None]:
-        """The real steps, and the draws that the others count: those of a parameter that nothing reads.
+        """Returns the real steps, and the draws that the others count: those of a parameter that nothing reads.
 
         To be called once the parts are read. `unread` are the cards that the analyses will read.
         """

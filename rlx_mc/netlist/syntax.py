@@ -1,4 +1,4 @@
-"""Expression text to a tree. What the names and operators in it mean is `scope.py`'s business."""
+"""Parses an expression into a tree. `scope.py` gives its names and operators their meaning."""
 
 import re
 from collections.abc import Container
@@ -15,16 +15,20 @@ _LONGEST_RUN = 16  # a longer sum is added up in pairs, which keeps its tree sha
 
 
 class Literal(NamedTuple):
+    """A number, as it is written."""
+
     text: str
     dialect: Dialect | None = None  # of the file that it stands in
 
 
 class Name(NamedTuple):
+    """The name of a parameter, a constant or an argument."""
+
     name: str
 
 
 class Apply(NamedTuple):
-    """A function or an operator."""
+    """A call of a function or an operator."""
 
     function: str
     arguments: tuple["Tree", ...]
@@ -87,7 +91,7 @@ class Parser:
         self._has_odd_xor = False  # a ^ stands between operands that are no conditions
 
     def read(self, spaced: bool = True, caret: rules.Caret = "power") -> Tree:
-        """Unless `spaced`, a space ends the expression: in `1 -2` there are two."""
+        """Reads one expression. Unless it is `spaced`, a space ends it: in `1 -2` there are two."""
         start = self.position
         self._caret = "^" if caret == "power" else "xor"
         tree = self.expression(spaced)

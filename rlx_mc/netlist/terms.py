@@ -18,7 +18,10 @@ def _shape(*description: object) -> int:
 
 
 class Formula:
-    """Formulas of one `shape` differ only in their constants and variables, so one loop can compute them all."""
+    """A value that is not known until a run.
+
+    Formulas of one `shape` differ only in their constants and variables, so one loop can compute them all.
+    """
 
     __slots__ = ("has_signal", "shape")
     shape: int
@@ -69,14 +72,17 @@ class Variable(Formula):
             self.end_at(USUAL_SIGMAS)
 
     def end_at(self, sigmas: float, tries: float = 1.0) -> Variable:
-        """A uniform one gets there through `normal_quantile`, as the largest of so many `tries`."""
+        """Puts the variable's limits at `sigmas`, and returns it.
+
+        A uniform one gets there through `normal_quantile`, as the largest of so many `tries`.
+        """
         limit = sigmas if self.kind == "normal" else math.erf(min(sigmas, _MOST_SIGMAS) / math.sqrt(2)) ** tries
         self.limits, self.sigmas = (-limit, limit), sigmas
         return self
 
 
 class Knob(Formula):
-    """A value that a corner or a sweep sets, and that is `default` otherwise."""
+    """An argument of the kernel: a value that a corner or a sweep sets, and that is `default` otherwise."""
 
     __slots__ = ("default", "name")
 
@@ -99,7 +105,7 @@ class Signal(Formula):
 
 
 class Call(Formula):
-    """`function` takes and returns plain numbers, traced values and duals alike."""
+    """A function of other terms. It takes and returns plain numbers, traced values and duals alike."""
 
     __slots__ = ("arguments", "depth", "function")
 
@@ -123,7 +129,7 @@ def multiply(a: Num, b: Num) -> Num:
 
 
 def shape_of(term: object) -> int:
-    """Zero has a shape of its own, because a device leaves out what a zero parameter turns off."""
+    """The shape of `term`. Zero has its own, because a device leaves out what a zero parameter turns off."""
     return term.shape if isinstance(term, Formula) else 0 if term == 0 else 1
 
 

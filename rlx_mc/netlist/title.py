@@ -1,4 +1,4 @@
-"""Whether a netlist's first line is its title, as SPICE has it, or a part whose author left the title out."""
+"""Decides whether a netlist's first line is its title, as in SPICE, or a part whose author left the title out."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Respells the cards of options, starting values and analyses."""
+"""Writes the cards of options, starting values and analyses."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -30,6 +30,7 @@ def _is_even(points: Any) -> bool:
 
 
 def _swept(deck: NgspiceDeck, name: str) -> str:
+    """ngspice's name for what a .dc card sweeps."""
     parts = deck.parts
     if name == "temp":
         deck.analyses.add("temp sweep")
@@ -135,7 +136,7 @@ def write_directives(deck: NgspiceDeck, schedule: Schedule) -> None:
 
 
 def _print(deck: NgspiceDeck, kinds: list[str]) -> None:
-    """In batch mode ngspice runs nothing unless something is to be shown."""
+    """Adds .print cards, since ngspice in batch mode runs nothing unless something is to be shown."""
     nodes = [node for node in map(deck.node, deck.top_level_nodes) if is_plain(node)][:_MOST_PRINTED]
     for kind in kinds:
         if kind == "noise":

@@ -1,4 +1,4 @@
-"""One draw of a study as a whole netlist."""
+"""Writes one draw of a study as a whole netlist."""
 
 import textwrap
 import warnings
@@ -21,6 +21,7 @@ _LEAK_OHMS = 1e12
 
 
 def _chosen(study: Study, corner: Mapping[str, float] | None) -> int:
+    """The index of the study's one corner that has these values."""
     wanted = read_values(corner)
     matching = [k for k, found in enumerate(study.corners) if matches(found, wanted)]
     if len(matching) != 1:
@@ -43,7 +44,7 @@ def _write_part(deck: NgspiceDeck, part: Part) -> None:
 
 
 def _hold_pins(deck: NgspiceDeck, network: Network) -> None:
-    """rlxmc holds a node without a DC path by itself. ngspice would find the circuit singular, and guess."""
+    """Gives each floating node a leak to ground. ngspice would find the circuit singular, and guess."""
     for name in (network.names[pin.unknown] for pin in network.dc.pins):
         if "=" not in name:
             deck.comment(f"{name} has no DC path to ground")
@@ -51,7 +52,7 @@ def _hold_pins(deck: NgspiceDeck, network: Network) -> None:
 
 
 def _folded(line: str) -> list[str]:
-    """Lists go on over several lines. A formula stays whole, for a line of one might start like a comment."""
+    """Breaks a long list over several lines. A formula stays whole, since a line of one might start like a comment."""
     if not line.startswith((".model", "v", "i")):
         return [line]
     return textwrap.wrap(line, _WIDTH, subsequent_indent="+ ", break_long_words=False, break_on_hyphens=False)

@@ -1,1 +1,1 @@
-"""Reports of a result: for the terminal, as JSON and as CSV."""
+"""Reports of a result: for the terminal, and as JSON, CSV, JUnit XML, HTML and tables of samples."""

@@ -22,9 +22,10 @@ Stream = Callable[[BinaryIO], object]  # writes content that may be too large to
 
 
 class Destination:
-    """Checks on creation that `name` can be written, so that a long run is not lost to a mistyped folder.
+    """A file, or standard output, that a report will be written to.
 
-    It replaces no file that is named like a netlist, a plan or a baseline, unless that is the `kind` which it writes.
+    It checks at once that `name` can be written, so that a long run is not lost to a mistyped folder. It replaces no
+    file that is named like a netlist, a plan or a baseline, unless that is the `kind` which it writes.
     """
 
     def __init__(self, name: str, kind: str = "") -> None:

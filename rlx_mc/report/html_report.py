@@ -30,7 +30,7 @@ class _Section(NamedTuple):
 
 
 def _sections(result: Result) -> Iterator[_Section]:
-    """Results with specs, then measures and probes, then nodes."""
+    """A section for each result that varies: those with specs, then measures and probes, then nodes."""
     specs, by_name = {spec.name: spec for spec in result.specs}, defaultdict(list)
     for row in result.results:
         by_name[row.name].append(row)
@@ -55,7 +55,7 @@ def _sections(result: Result) -> Iterator[_Section]:
 
 
 def _bands(result: Result) -> tuple[list[plots.Plot], int]:
-    """The plots, and how many more signals there are."""
+    """The plots of the sweeps, and how many more signals there are."""
     signals: dict[tuple[str, str], list[Sweep]] = defaultdict(list)
     for sweep in result.sweeps:
         if np.isfinite(sweep.mean).any():

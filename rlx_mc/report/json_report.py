@@ -27,7 +27,7 @@ def plain(value: Any) -> Any:
 
 
 def dumps(report: dict[str, Any]) -> str:
-    """One line for each key and each entry of a list: compact, and still good to diff."""
+    """`report` as JSON with one line for each key and each entry of a list, which is compact and good to diff."""
     lines = []
     for key, value in plain(report).items():
         is_table = isinstance(value, list) and value and isinstance(value[0], dict)

@@ -10,6 +10,8 @@ from rlx_mc.study.result import Result
 
 
 class Case(NamedTuple):
+    """One test case of the report."""
+
     name: str
     outcome: str  # empty, `failure` or `error`
     text: str
@@ -17,7 +19,7 @@ class Case(NamedTuple):
 
 
 def cases_of(result: Result) -> list[Case]:
-    """A spec fails if it alone keeps the yield below its target."""
+    """The test cases of a result. A spec fails if it alone keeps the yield below its target."""
     solved = verdict(result) if result.unsolved else f"{result.draws:,} draws"
     cases = [Case("every draw is solved", "failure" * bool(result.unsolved), solved, result.compile_s + result.solve_s)]
     cases += [Case("the run ends", "error", verdict(result))] * result.partial

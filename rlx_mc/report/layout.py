@@ -14,8 +14,10 @@ GOOD, BAD = Style(color="green", bold=True), Style(color="red", bold=True)
 
 
 class Terminal(Console):
+    """The console that reports are printed on."""
+
     def on_broken_pipe(self) -> None:
-        """rich would exit with 1, which here means a missed yield."""
+        """Raises, since rich would exit with 1, which here means a missed yield."""
         raise BrokenPipeError
 
 

@@ -38,7 +38,7 @@ _STYLE: Any = {
 
 
 class Plot:
-    """Draw on `axes` inside `drawing`; `uri` is then the picture."""
+    """One figure. Draw on `axes` inside `drawing`; `uri` is then the picture."""
 
     def __init__(self, description: str) -> None:
         self.description, self.uri = description, ""
@@ -64,7 +64,7 @@ def _scale(axis: Any, name: str, unit: str, most: int = 5) -> None:
 
 
 def _limits(axes: Any, spec: SpecResult | None) -> None:
-    """A limit that is far off would squeeze the data out of sight."""
+    """Draws the spec's limits, except one so far off that it would squeeze the data out of sight."""
     low, high = axes.get_xlim()
     for end in (spec.low, spec.high) if spec else ():
         if low - 3 * (high - low) < end < high + 3 * (high - low):
@@ -79,7 +79,7 @@ def _legend(axes: Any, corners: int) -> None:
 
 
 def histogram(rows: Sequence[Statistics], spec: SpecResult | None, draws: int) -> Plot:
-    """`rows` are one result at each corner."""
+    """The histogram of one result. `rows` has it at each corner."""
     plot, bins = Plot(f"Histogram of {rows[0].name}"), min(max(int(draws**0.4), 8), 60)
     with plot.drawing() as axes:
         for row, colour in zip(rows, cycle(_COLOURS)):
@@ -94,7 +94,7 @@ def histogram(rows: Sequence[Statistics], spec: SpecResult | None, draws: int) -
 
 
 def normal_quantiles(rows: Sequence[Statistics], spec: SpecResult | None, draws: int) -> Plot:
-    """A normal distribution is a straight line here."""
+    """The normal probability plot of one result, on which a normal distribution is a straight line."""
     plot = Plot(f"Normal-quantile plot of {rows[0].name}")
     sigmas = np.linspace(-6.5, 6.5, 131)
     with plot.drawing() as axes:
@@ -110,7 +110,7 @@ def normal_quantiles(rows: Sequence[Statistics], spec: SpecResult | None, draws:
 
 
 def bands(sweeps: Sequence[Sweep]) -> Plot:
-    """`sweeps` are one signal at each corner: its nominal curve, a band of 98 % of the draws, and one of all."""
+    """The plot of one signal at each corner: its nominal curve, a band of 98 % of the draws, and one of all."""
     first = sweeps[0]
     plot = Plot(f"{first.name} over {first.axis}")
     with plot.drawing(width=5.6) as axes:

@@ -28,7 +28,7 @@ _TEXT_VALUES = 2**14  # few enough for the cache
 
 
 def _blocks(result: Result) -> Iterator[Block]:
-    """A draw's corners are in consecutive rows."""
+    """Yields the table a few rows at a time. A draw's corners are in consecutive rows."""
     run, corners = result.run, result.corners
     held = run.samples(result.draws) if result.draws * len(result.results) <= _HELD_VALUES else None
     widest = len(corners) * (run.model.outputs.rows + len(run.part_values(run.variates(0, 1))) + len(run.variables) + 1)
@@ -71,7 +71,7 @@ def _csv_rows(table: NDArray[Any]) -> list[bytes]:
 
 
 def _write_npz(result: Result, file: BinaryIO) -> None:
-    """An archive has one column after another, so the blocks wait in a temporary file."""
+    """Writes an archive, which has one column after another, so the blocks wait in a temporary file."""
     with tempfile.TemporaryFile() as spool, zipfile.ZipFile(file, "w") as archive:
         lengths, types = [], {}
         for block in _blocks(result):

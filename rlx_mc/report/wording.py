@@ -27,7 +27,7 @@ def heading(title: str, netlist: object) -> str:
 
 
 def digits_for(mean: float, std: float, most: int) -> int:
-    """Enough to show the spread."""
+    """The number of digits that shows the spread."""
     if not (std > 0 and abs(mean) > 0):
         return min(most, 6)
     return min(max(math.ceil(math.log10(abs(mean) / std)) + 2, 4), most)
@@ -66,7 +66,7 @@ def verdict(result: Result) -> str:
 
 
 def failures(result: Result) -> list[str]:
-    """Sets the draws that miss a spec apart from those that the solver failed on."""
+    """A sentence that counts the draws that miss a spec apart from those that the solver failed on."""
     lines = []
     if missing := [str(draw) for draw in result.failing_draws if draw not in result.unsolved_draws]:
         lines.append(f"first failing draws: {', '.join(missing[:5])} (see `rlxmc replay`)")
@@ -87,7 +87,7 @@ def solver_errors(rows: Iterable["Statistics | Extremes"]) -> str:
 
 
 def is_idle(row: Statistics) -> bool:
-    """A node whose operating point is 0 V in every draw."""
+    """Whether `row` is a node whose operating point is 0 V in every draw."""
     return row.name.startswith("v(") and max(-row.min, row.max) < _NO_VOLTS
 
 

@@ -11,19 +11,21 @@ _MOST_FITTED = 600  # terms; more are each fitted alone
 
 
 class Contribution(NamedTuple):
+    """One variable's effect on one result."""
+
     share: float  # of the variance
     slope: float  # how much the result rises for each σ of the variable
 
 
 class Contributions(NamedTuple):
-    """`unexplained` is what no variable causes alone: their interplay, and any bend beyond a cubic."""
+    """A result's variance by cause. `unexplained` is the variables' interplay, and any bend beyond a cubic."""
 
     variables: dict[str, Contribution]  # the largest first
     unexplained: float
 
 
 def _terms(variates: Reals, is_normal: Sequence[bool], count: int) -> Reals:
-    """[count, variables, draws]: functions of each variable with mean 0 and variance 1, and uncorrelated."""
+    """Orthonormal functions of each variable (Hermite and Legendre polynomials), as [count, variables, draws]."""
     z, u = variates, variates * 3**0.5
     step = np.sign(z)
     cubic = (5 * z**3 - 3 * z) * 7**0.5 / 2
@@ -36,7 +38,7 @@ def _terms(variates: Reals, is_normal: Sequence[bool], count: int) -> Reals:
 def contributions(
     names: Sequence[str], is_normal: Sequence[bool], variates: Reals, results: Reals
 ) -> list[Contributions | None]:
-    """For each row of `results`, [rows, draws]; None where it does not vary, or the draws are too few to tell."""
+    """The causes of each row of `results`, [rows, draws]; None where it does not vary, or the draws are too few."""
     draws = variates.shape[1]
     count = 4 if 4 * len(names) <= min(_MOST_FITTED // 2, draws // 16) else 1
     terms = _terms(variates, is_normal, count).reshape(-1, draws)
@@ -61,7 +63,7 @@ def contributions(
 
 
 def _fit(x: Reals, y: Reals) -> tuple[Reals, Reals, Reals]:
-    """The slopes [terms, rows], the variance that each explains, and each row's whole variance."""
+    """Fits by least squares. Returns the slopes [terms, rows], the variance that each explains, and the totals."""
     terms, draws = x.shape
     if terms > min(_MOST_FITTED, draws // 2):
         slopes, total = (x @ y.T / draws).astype(float), y.var(axis=1)

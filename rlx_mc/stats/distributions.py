@@ -16,7 +16,10 @@ _MOST_BINS = 10**7
 
 
 class Distributions(ABC):
-    """Each array has one element a row. A draw whose value is not finite is left out; with none, all is NaN."""
+    """The statistics of each row of results, as arrays with one element a row.
+
+    A draw whose value is not finite is left out. With no draw left, the figures are NaN.
+    """
 
     count: Counts
     mean: Reals
@@ -28,7 +31,7 @@ class Distributions(ABC):
 
     @abstractmethod
     def quantiles(self, levels: Sequence[float]) -> Reals:
-        """Shaped [rows, levels]."""
+        """The quantiles of every row, as [rows, levels]."""
 
     @abstractmethod
     def quantiles_of(self, row: int, levels: Reals) -> Reals: ...
@@ -38,7 +41,7 @@ class Distributions(ABC):
         """How many values are at or below each of `edges`."""
 
     def _set_moments(self, shift: Reals, total: Reals, squares: Reals) -> None:
-        """From the sums of the values less `shift`, and of their squares."""
+        """Sets the mean and σ from the sums of the values less `shift`, and of their squares."""
         with np.errstate(all="ignore"):
             self.mean = shift + total / self.count
             self.std = np.sqrt(np.maximum(squares - total**2 / self.count, 0) / (self.count - 1))
@@ -62,6 +65,8 @@ class Distributions(ABC):
 
 
 class Exact(Distributions):
+    """Distributions from the samples themselves."""
+
     def __init__(self, samples: Reals) -> None:
         """`samples` is [rows, draws]."""
         is_there = np.isfinite(samples)

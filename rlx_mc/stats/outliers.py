@@ -16,7 +16,7 @@ def _dropped_bits(resolution: int) -> int:
 
 
 class Outliers:
-    """For each row that has any, the counts by bin. Bins below the centre have negative numbers."""
+    """Counts by bin, for each row that has outliers. Bins below the centre have negative numbers."""
 
     def __init__(self, rows: dict[int, Counter[int]] | None = None) -> None:
         self._rows = rows or {}
@@ -30,7 +30,7 @@ class Outliers:
 
     @property
     def nbytes(self) -> int:
-        """About its size when it is sent to another process."""
+        """About how many bytes it takes to send to another process."""
         return 16 * sum(map(len, self._rows.values()))
 
     def merged(self, other: "Outliers") -> "Outliers":

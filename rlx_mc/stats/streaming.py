@@ -28,13 +28,15 @@ _FIELDS, _SUMS = 7, 3  # of `Moments`, and the first of them that are sums
 
 
 class Binning(NamedTuple):
+    """The bins of each row's histogram."""
+
     centre: Reals
     scale: Reals
     resolution: int
 
     @staticmethod
     def fitted(samples: Reals, all_rows: int) -> "Binning":
-        """To the first draws, [rows, draws]. `all_rows` share the memory for histograms."""
+        """Bins that suit the first draws, `samples` [rows, draws]. `all_rows` share the memory for histograms."""
         first = Exact(samples)
         low, centre, high = np.nan_to_num(first.quantiles([0.16, 0.5, 0.84])).T
         scale = np.where(high > low, (high - low) / 2, np.nan_to_num(first.max - first.min) / _RANGE_IN_SCALES)
@@ -43,7 +45,7 @@ class Binning(NamedTuple):
 
     @property
     def bins(self) -> int:
-        """With one for the centre, and a last one for values that are missing."""
+        """The number of bins, with one for the centre and a last one for missing values."""
         return 2 * OCTAVES * self.resolution + 2
 
     @property
@@ -52,14 +54,14 @@ class Binning(NamedTuple):
         return self.scale * (2.0**OCTAVES - 1)
 
     def edges(self) -> Reals:
-        """In units of `scale` from `centre`."""
+        """The bins' edges, in units of `scale` from `centre`."""
         octave, part = np.divmod(np.arange(OCTAVES * self.resolution + 1), self.resolution)
         side = 2.0**octave * (1 + part / self.resolution) - 1
         return np.concatenate([-side[::-1], side])
 
 
 class Moments(NamedTuple):
-    """Sums are of the values less the binning's centre."""
+    """The count, sums and extremes of each row. The sums are of the values less the binning's centre."""
 
     number: Reals
     total: Reals
@@ -71,7 +73,7 @@ class Moments(NamedTuple):
     outliers: Outliers
 
     def merged(self, later: "Moments") -> "Moments":
-        """Ties go to the earlier draw."""
+        """The moments of these draws and `later` ones together. A tie between extremes goes to the earlier draw."""
         lower, higher = later.min < self.min, later.max > self.max
         return Moments(
             self.number + later.number,
@@ -87,7 +89,7 @@ class Moments(NamedTuple):
 
 @cache
 def _kernel(backend: Backend, resolution: int) -> Kernel:
-    """A tile of this kernel sums one grain of one row. It is the same for every circuit."""
+    """The summing kernel, which is the same for every circuit. Each tile sums one grain of one row."""
     half = OCTAVES * resolution
     with Tracer() as tracer:
         results, partial, counts = Buffer("results"), Buffer("partial"), Histogram("counts", 2 * half + 2)
@@ -124,7 +126,7 @@ def _kernel(backend: Backend, resolution: int) -> Kernel:
 
 @cache
 def _folder(backend: Backend) -> Kernel:
-    """Each of `count` threads merges the moments of `fan` neighbours, a power of two up to `TILE`, in pairs."""
+    """A kernel in which each thread merges the moments of `fan` neighbours, a power of two up to `TILE`, in pairs."""
     with Tracer() as tracer:
         given, folded, pitch = Table(name="given"), Buffer("folded"), argument("pitch")
         count, fan = argument("count"), argument("fan")
@@ -149,10 +151,10 @@ def _folder(backend: Backend) -> Kernel:
 
 
 class Summariser:
-    """One worker's share of the work. Whole counts add in any order, so it keeps its own histograms to the end.
+    """Turns one thread's chunks into moments, and adds them to its own histograms.
 
-    Reals do not. Each lane sums its draws of one `grain`, and those sums are added in pairs, then the pairs in pairs.
-    So 2**k grains give the same bits in one call as in many, if the moments of those are merged in pairs too.
+    Counts add in any order, but reals do not. Each lane sums its draws of one `grain`, and those sums are added
+    pairwise. So 2**k grains give the same bits in one call as in many, if the moments of those are merged pairwise too.
     """
 
     def __init__(self, backend: Backend, binning: Binning, grain: int) -> None:
@@ -197,7 +199,7 @@ class Summariser:
         return Moments(number, total, squares, low, low_draw, high, high_draw, outliers)
 
     def _outliers(self, results: DeviceArray, low: Reals, high: Reals) -> Outliers:
-        """Only the rows whose extremes lie beyond the bins are looked at."""
+        """Counts the values beyond the bins, in the rows whose extremes show that there are any."""
         centre = self._binning.centre
         found = Outliers()
         for row in np.flatnonzero(np.maximum(high - centre, centre - low) > self._reach).tolist():
@@ -208,6 +210,8 @@ class Summariser:
 
 
 class Binned(Distributions):
+    """Distributions from moments and histograms."""
+
     def __init__(self, binning: Binning, moments: Moments, counts: Counts) -> None:
         self._binning, self._edges = binning, binning.edges()
         self.count = moments.number.astype(np.int64)

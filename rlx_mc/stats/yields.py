@@ -8,7 +8,7 @@ CONFIDENCE = 0.95
 
 
 class Yield(NamedTuple):
-    """`low` and `high` are Clopper and Pearson's two-sided limits: they cover the truth at least 95 % of the time."""
+    """The share of draws that pass. `low` and `high` are the two-sided 95 % Clopper-Pearson limits."""
 
     estimate: float
     low: float
@@ -27,7 +27,7 @@ class Yield(NamedTuple):
 
     @property
     def ppm(self) -> float:
-        """Failures in a million."""
+        """The failures in a million draws."""
         return 1e6 * self.failed / self.draws
 
     @property
@@ -49,7 +49,7 @@ class Yield(NamedTuple):
         return f"{percent(self.estimate)} ({limits}); {self.failed:,} fail, {_rounded(self.ppm)} ppm"
 
     def percent(self, share: float) -> str:
-        """With enough digits to tell the limits apart, and a failure from none."""
+        """`share` as a percentage, with enough digits to tell the limits apart, and a failure from none."""
         least = min(self.precision, 1 - share or 1)
         return f"{100 * share:.{max(math.ceil(-math.log10(least)) - 1, 1)}f} %"
 

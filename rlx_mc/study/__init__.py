@@ -1,1 +1,1 @@
-"""Runs a study: the nominal circuit, then its draws in chunks, with retries, into statistics."""
+"""What users call: a study, its plan, its results, the worst-case search and baselines."""

@@ -1,4 +1,4 @@
-"""A stored run, and what has moved since.
+"""Baselines: a stored summary of a run, and its comparison with a later run.
 
 The same seed gives the same draws, so two runs differ only by rounding and by the solver's tolerance. The comparison
 is therefore far sharper than the sampling error.
@@ -21,7 +21,7 @@ FORMAT = 1
 SUFFIX = ".baseline.json"
 
 _FIGURES = ("nominal", "mean", "std", "min", "max")
-_STEADY = 1e-6  # of a result's size: above what Newton's method leaves
+_STEADY = 1e-6  # the relative change allowed outside a transient; it is above what Newton's method leaves
 # Rounding can change a draw's time steps, and so its results by the step control's error. That averages out of a mean.
 _IN_TIME = {"nominal": 2e-3, "mean": 2e-4, "std": 2e-4, "min": 2e-3, "max": 2e-3}
 _FLOORS = {"V": 1e-9, "A": 1e-14, "W": 1e-15, "dB": 1e-9, "°": 1e-7}
@@ -42,6 +42,7 @@ def _short(values: Any) -> list[float]:
 
 
 def snapshot(result: Result) -> Baseline:
+    """The figures of `result` that a baseline stores."""
     results = [
         {"name": _key(row), "unit": row.unit, "analysis": row.analysis, "missing": row.missing}
         | dict(zip(_FIGURES, _short(getattr(row, figure) for figure in _FIGURES), strict=True))
@@ -96,7 +97,7 @@ def _result_changes(old: Baseline, new: Baseline, draws: int, tolerance: float) 
 
 
 def _counts_differ(old: int, new: int, draws: int, is_timed: bool) -> bool:
-    """A draw that lies on a limit may fall to either side."""
+    """Whether two counts of draws differ by more than the few that lie on a limit and may fall to either side."""
     return abs(new - old) > 1 + (0.2 if is_timed else 0.01) * math.sqrt(min(old, draws - old)) or (old == 0) != (
         new == 0
     )

@@ -1,7 +1,7 @@
 """Searches the cube [-1, 1]ⁿ for the least and the greatest value of several functions, a batch of points at a time.
 
-A survey serves them all. Each extreme then has a population of its own, which follows ridges and leaves saddles,
-and a climb along the axes, which ends exactly on the cube's faces. Every point counts for every extreme.
+A random survey serves all the functions. Each extreme then gets an evolution strategy, which follows ridges and leaves
+saddles, and a coordinate search, which ends exactly on the cube's faces. Every point counts for every extreme.
 """
 
 from collections.abc import Callable
@@ -19,9 +19,10 @@ _NEGLIGIBLE = 1e-7  # of a function's range
 
 
 class BoxSearch:
-    """`evaluate` maps [axes, points] to [functions, points], with NaN where there is no value.
+    """A derivative-free search for the extremes of `evaluate`.
 
-    Goal 2k is the least of function k, and goal 2k + 1 its greatest. A goal's score is to be made large.
+    `evaluate` maps [axes, points] to [functions, points], with NaN where there is no value. Goal 2k is the least of
+    function k, and goal 2k + 1 its greatest. The search maximises each goal's score.
     """
 
     def __init__(self, evaluate: Callable[[Reals], Reals], axes: int, functions: int) -> None:
@@ -33,7 +34,7 @@ class BoxSearch:
         self.points = 0
 
     def run(self, budget: float) -> None:
-        """After the survey, the goals share about `budget` points. One that needs more is not settled."""
+        """Surveys the cube, then shares about `budget` points among the goals. One that needs more is not settled."""
         self._try(np.zeros((self._axes, 1)))
         if not self._axes:
             return
@@ -52,7 +53,7 @@ class BoxSearch:
         return float(self.scores[goal] + self.scores[goal ^ 1])
 
     def _try(self, points: Reals) -> Reals:
-        """Each goal's scores."""
+        """Evaluates `points`, keeps the best for each goal, and returns all scores as [goals, points]."""
         points, batches = np.clip(points, -1, 1), []
         for batch in np.split(points, range(self._batch, points.shape[1], self._batch), axis=1):
             values = self._evaluate(batch)
@@ -85,7 +86,7 @@ class BoxSearch:
         self._try(np.where(high >= low, 1.0, -1.0).T)
 
     def _breed(self, goal: int, points: Reals, scores: Reals) -> None:
-        """Children spread about the best point as their parents lay about the best point before."""
+        """Runs the evolution strategy: children spread about the best point as parents did about the last best."""
         centre, weakest, idle = points[:, scores.argmax()], -np.inf, 0
         for _ in range(_MOST_GENERATIONS):
             if idle == _PATIENCE or self.points + _POPULATION > self._last_point:
@@ -101,7 +102,10 @@ class BoxSearch:
             scores, centre = np.concatenate([scores[fittest], self._try(children)[goal]]), best
 
     def _climb(self, goal: int) -> bool:
-        """Finds each axis's best move by itself, then tries those moves together. Returns whether it came to rest."""
+        """Runs the coordinate search, and returns whether it converged.
+
+        Each round finds every axis's best move by itself, then tries those moves together.
+        """
         step, is_small = 0.25, self._axes <= _FEW_AXES
         for count in range(_MOST_CLIMBS):
             origin, before = self.places[goal].copy(), self.scores[goal]

@@ -1,7 +1,7 @@
-"""Chooses a transient's tolerance by its results, since a bound on each step's error bounds no measure.
+"""Chooses a transient's tolerance by its results, since a bound on the local truncation error bounds no measure.
 
-The pilot draws are solved with ever shorter steps until each measure has settled. The draws then use the longest steps
-that were good enough, and the change from there to the shorter ones estimates each measure's error.
+The pilot draws are solved with ever shorter steps until each measure has converged. The draws then use the longest
+steps that were good enough, and Richardson extrapolation from the shorter ones estimates each measure's error.
 """
 
 from typing import NamedTuple
@@ -16,8 +16,8 @@ from rlx_mc.study.nominal import Nominal
 from rlx_mc.study.pilots import Flight, Pilots, Watcher
 
 _MOST_HALVINGS = 5
-_MOST_OPERATIONS = 10**10  # in one flight, beyond the first two
-_RICHARDSON = 4 / 3  # a second-order error, against how much of it goes when the steps are halved
+_MOST_OPERATIONS = 10**10  # in one pilot run, beyond the first two
+_RICHARDSON = 4 / 3  # a second-order error, over its change when the steps are halved
 # A measure has settled when its error is within a share of its size, or of its spread if that is less.
 _SIZE_SHARE, _SPREAD_SHARE, _LEAST_SIZE_SHARE = 1e-3, 0.05, 1e-5
 _UNSETTLED = 10.0  # times that error, beyond which the user is warned
@@ -37,13 +37,16 @@ _TOO_FAST = (
 
 
 class _Judged(NamedTuple):
-    """The rows that decide a tolerance, as one measure or as one waveform."""
+    """The result rows of one measure or one waveform, whose convergence decides the tolerance."""
 
     rows: slice
     floor: float
 
     def error(self, flight: Flight, finer: list[Flight]) -> float:
-        """The largest change in any pilot. A value that comes or goes is an infinite one."""
+        """The estimated error of `pilot_run`: its largest difference from the `finer` ones, in any pilot draw.
+
+        A value that appears or vanishes is an infinite difference.
+        """
         changes = [np.zeros(0)]
         for other in finer:
             is_solved = (flight.results[-1] == 0) & (other.results[-1] == 0)
@@ -53,6 +56,7 @@ class _Judged(NamedTuple):
         return _RICHARDSON * float(np.concatenate(changes).max(initial=0.0))
 
     def allowed(self, flight: Flight) -> float:
+        """The error within which these rows count as converged."""
         values = flight.results[self.rows]
         values = values[np.isfinite(values)]
         if not values.size:
@@ -105,7 +109,10 @@ def calibrate(model: Model, pilots: Pilots, corner: Nominal, watcher: Watcher | 
 def _slide_or_chatter(
     pilots: Pilots, corner: Nominal, sliding: Flight, measures: dict[str, _Judged], watcher: Watcher | None
 ) -> Flight:
-    """Sliding is far cheaper than chatter. It serves if ever finer chatter brings each measure to the same value."""
+    """Chooses how a comparator that undoes itself is solved, and returns the pilot run of that choice.
+
+    Sliding is far cheaper than chatter. It is chosen if ever finer chatter brings each measure to the same value.
+    """
     flights, most = [], min(_MOST_OPERATIONS / pilots.operations, _MOST_CHATTER_SOLVES)
     has_slid, has_failed = sliding.log[Entry.SLIDES].any(), sliding.results[-1].any()
     if not (has_failed or (has_slid and measures)):
@@ -130,7 +137,10 @@ def _slide_or_chatter(
 def _halve_until_settled(
     pilots: Pilots, corner: Nominal, flights: list[Flight], judged: list[_Judged], watcher: Watcher | None
 ) -> Reals:
-    """Adds to `flights`. Returns the errors of those that may be chosen: [flights, judged]."""
+    """Adds runs with halved steps to `pilot_runs` until the results converge.
+
+    Returns the errors of the runs that may be chosen, as [runs, judged].
+    """
     errors = np.zeros((1, 0))
     while judged and len(flights) <= _MOST_HALVINGS:
         solves = 2 * flights[-1].log[Entry.SOLVES].max()
@@ -147,6 +157,6 @@ def _halve_until_settled(
     if judged and len(flights) == 1:  # longer steps must serve for the comparison
         coarse = pilots.fly(corner, 2.0, watcher, flights[0].chatters)
         return np.array([[np.inf if coarse.results[-1, 0] else each.error(coarse, flights) for each in judged]])
-    # Nothing is finer than the last flight. Its errors are taken to shrink as the others did, if they did.
+    # Nothing is finer than the last run. Its errors are taken to shrink as the others did, if they did.
     shrinking = np.clip(np.nan_to_num(errors[-1] / errors[max(len(errors) - 2, 0)], nan=1.0), 1 / 4, 1.0)
     return np.vstack([errors, errors[-1] * shrinking])

@@ -18,7 +18,7 @@ MOST_LISTED = 100
 
 
 class Marked(NamedTuple):
-    """How many draws are of some kind, and the first of them."""
+    """A count of draws of some kind, such as the failing ones, with the numbers of the first few."""
 
     total: int = 0
     draws: tuple[int, ...] = ()
@@ -28,7 +28,10 @@ class Marked(NamedTuple):
 
 
 class Verdicts(NamedTuple):
-    """A draw fails a spec if it does so at any corner, and fails as a whole if it fails a spec or stays unsolved."""
+    """Counts of the draws that were retried, stayed unsolved or failed.
+
+    A draw fails a spec if it does so at any corner. It fails as a whole if it fails a spec or stays unsolved.
+    """
 
     draws: int
     retried: int
@@ -43,20 +46,21 @@ class Verdicts(NamedTuple):
 
 
 class Chunk(NamedTuple):
-    """The arrays are [tiles, rows, TILE] on the back end, and last until the chunk is recycled."""
+    """The results of consecutive draws. The arrays are [tiles, rows, TILE], and are valid until `recycle`."""
 
     first: int
     draws: int
     results: list[DeviceArray]  # for each corner
     verdicts: Verdicts
-    spare: list[list[DeviceArray]]  # the solving thread's: another core would have to fetch them from this one's cache
+    spare: list[list[DeviceArray]]  # the solving thread's free arrays, which are still in its core's cache
 
     def recycle(self) -> None:
+        """Hands the arrays back to the thread that solved the chunk."""
         self.spare.append(self.results)
 
 
 class _Values(Mapping[str, Any]):
-    """What a spec that is a function is given: each result's values in a chunk, as NumPy arrays."""
+    """The argument of a spec that is a function: each result's values in a chunk, as NumPy arrays."""
 
     def __init__(self, engine: Engine, results: DeviceArray, draws: int) -> None:
         self._engine, self._results, self._draws = engine, results, draws
@@ -73,7 +77,7 @@ class _Values(Mapping[str, Any]):
 
 
 class Chunks:
-    """Solves any chunk of a run, on any thread. Chunks start at multiples of `size`."""
+    """Samples and solves any chunk of a run, on any thread. Chunks start at multiples of `size`."""
 
     def __init__(
         self,
@@ -95,7 +99,7 @@ class Chunks:
         return -(-draws // self.size)
 
     def _sampled(self, first: int, draws: int) -> tuple[Any, list[DeviceArray]]:
-        """This thread's buffers, and room for the results at each corner."""
+        """Samples the draws. Returns this thread's buffers, and arrays for the results at each corner."""
         local, engine, size = self._local, self.engine, self.size
         if not hasattr(local, "scratch"):
             local.variates, local.sampling = self._sampler.buffer(size), self._sampler.scratch(size)
@@ -122,6 +126,7 @@ class Chunks:
     def _judge(
         self, results: list[DeviceArray], first: int, draws: int, unsolved: set[int]
     ) -> tuple[Marked, tuple[Marked, ...]]:
+        """Returns the draws that fail any spec, and those that fail each."""
         if not self.specs:
             return Marked(), ()
         xp, passes = self.engine.backend.xp, []

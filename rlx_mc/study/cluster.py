@@ -15,6 +15,7 @@ _FIRST_WORKER_S = 30
 
 @contextmanager
 def connected(address: str) -> Iterator[Executor]:
+    """Yields an executor for the Dask scheduler at `address`."""
     try:
         distributed = import_module("distributed")
     except ImportError:
@@ -44,7 +45,10 @@ def connected(address: str) -> Iterator[Executor]:
 
 
 def _check_releases(client: Any) -> None:
-    """Dask unpickles tasks on the scheduler too. The question is put in terms that need no rlxmc to answer."""
+    """Raises unless the workers and the scheduler, which unpickles tasks too, have this release.
+
+    The question needs no rlxmc to answer.
+    """
     found = client.run(metadata.version, "rlxmc", on_error="return")
     try:
         found["the scheduler"] = client.run_on_scheduler(metadata.version, "rlxmc")

@@ -23,10 +23,11 @@ _PILOT = 2048  # draws that the histograms are fitted to
 
 
 class Collector(ABC):
-    """Takes chunks in any order, on any threads. Sums of reals depend on their order, so it hands those back."""
+    """Gathers the results of chunks, in any order and on any threads."""
 
     @abstractmethod
-    def add(self, chunk: Chunk) -> list[Moments]: ...
+    def add(self, chunk: Chunk) -> list[Moments]:
+        """Takes in a chunk. Returns its moments at each corner, which must be merged in a fixed order."""
 
     @abstractmethod
     def contents(self) -> NDArray[Any]: ...
@@ -37,14 +38,14 @@ class Collector(ABC):
 
     @abstractmethod
     def distributions(self, draws: int, moments: list[Moments]) -> list[Distributions]:
-        """For each corner, when it has been given the first `draws`."""
+        """The distributions at each corner, once the first `draws` have been added."""
 
 
 Collecting = Callable[[Backend, range], Collector]  # makes the collector for some draws; it can be sent to a worker
 
 
 class Samples(Collector):
-    """Those rows of the results in every draw: [corners, rows, draws]."""
+    """A collector that keeps the given rows of every draw, as [corners, rows, draws]."""
 
     def __init__(self, corners: int, rows: Sequence[int], backend: Backend, draws: range) -> None:
         self._backend, self._start = backend, draws.start
@@ -68,7 +69,7 @@ class Samples(Collector):
 
 
 class Histograms(Collector):
-    """Its contents are counts: [corners, rows, bins]."""
+    """A collector that keeps histogram counts, as [corners, rows, bins]."""
 
     def __init__(self, binnings: Sequence[Binning], grain: int, backend: Backend, draws: range) -> None:
         self._binnings, self._grain, self._backend = binnings, grain, backend
@@ -78,6 +79,7 @@ class Histograms(Collector):
 
     @staticmethod
     def fitted(backend: Backend, first: Chunk, grain: int) -> Collecting:
+        """A factory for collectors whose bins suit the `first` chunk."""
         from rlx_mc.stats.streaming import Binning
 
         draws = min(first.draws, grain, _PILOT)

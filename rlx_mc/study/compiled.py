@@ -1,4 +1,4 @@
-"""A model with everything that has been compiled for it, which later runs reuse."""
+"""A simulation with its pivot orders and kernels, which later runs reuse."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -19,7 +19,7 @@ _STUDIED_FAILURES = 3
 
 
 class Compiled:
-    """`first` are the corners that the pivots are ordered on."""
+    """The cache of one simulation's programs and engines. `first` are the corners that the pivots are ordered on."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -34,13 +34,13 @@ class Compiled:
         return plan_pivots(self.model.network, self.nominal_solver.phases, [corner.trails for corner in self.first])
 
     def order_pivots_on(self, corner: Nominal) -> None:
-        """Has the pivots suit the matrices of `corner` too."""
+        """Makes the next pivot order suit the matrices of `corner` too."""
         self.first = [corner, *[other for other in self.first if other is not corner]]
         vars(self).pop("plans", None)
 
     @property
     def program(self) -> Program:
-        """The sparse solver's, which all back ends share."""
+        """The sparse solver's program, which all back ends share."""
         return self._program(self.plans, False)
 
     def engine(self, backend: Backend, solver: str, effort: Effort) -> Engine:
@@ -61,9 +61,9 @@ class Compiled:
         return self._engines[key]
 
     def improved(self, engine: Engine, corners: Sequence[Nominal], seed: int, draws: int, effort: Effort) -> Engine:
-        """After a trial of so many `draws` has failed: a kernel that suits them too, if that does better.
+        """An engine for a run whose trial of `draws` has failed; `engine` itself if that does as well.
 
-        It has pivots which are also ordered on a few of them, and every method of convergence.
+        Its pivots are also ordered on a few of the failed draws, and it has every method of continuation.
         """
         sampler = Sampler(engine.variables, engine.backend, draws)
         variates, results = sampler.buffer(draws), [engine.results(draws) for _ in corners]

@@ -1,4 +1,4 @@
-"""The conditions under which every draw is solved: each combination of the values of some knobs."""
+"""Corners: the combinations of parameter values at which every draw is solved."""
 
 import itertools
 import math
@@ -16,7 +16,7 @@ Corner = dict[str, float]
 
 
 def read_corners(given: Any) -> dict[str, list[float]]:
-    """From a mapping of each name to its values, which may be one text with commas or spaces."""
+    """Reads a mapping of each name to its values, which may be one text with commas or spaces."""
     lists = {}
     for name, values in settings.pairs(given):
         with settings.about(name):
@@ -31,7 +31,7 @@ def read_corners(given: Any) -> dict[str, list[float]]:
 
 
 def read_values(given: Any) -> Corner:
-    """From a mapping of each name to one value."""
+    """Reads a mapping of each name to one value."""
     return {_key(name): settings.value_of(_key(name), value) for name, value in settings.pairs(given)}
 
 
@@ -40,6 +40,7 @@ def _key(name: object) -> str:
 
 
 def count(lists: Mapping[str, list[float]]) -> int:
+    """The number of corners that `lists` make; an error if it is past the limit."""
     if (total := math.prod(map(len, lists.values()))) > MAX_CORNERS:
         names = ", ".join(name for name, values in lists.items() if len(values) > 1)
         raise InputError(f"{names} make {total:,} corners, and the limit is {MAX_CORNERS:,}; use fewer values")

@@ -1,4 +1,4 @@
-"""A model's kernels on one back end. They solve draws at a corner, and retry those that the fast path doubts."""
+"""Solves one batch of draws at one corner, and retries those that the fixed pivot order fails on."""
 
 from functools import cached_property
 
@@ -19,7 +19,10 @@ _RETRY_BYTES = 2**26
 
 
 class Engine:
-    """`program` is the sparse solver's; without one this is the dense solver. Arrays are [tiles, rows, TILE]."""
+    """A simulation's kernels on one back end. Its arrays are [tiles, rows, TILE].
+
+    `program` is the sparse solver's. Without one, the engine uses the dense solver.
+    """
 
     def __init__(self, model: Model, backend: Backend, program: Program | None, effort: Effort) -> None:
         self.model, self.backend, self.solver = model, backend, "dense" if program is None else "sparse"
@@ -31,14 +34,14 @@ class Engine:
             self._fused = backend.compile(program, effort)
 
     def on(self, backend: Backend, effort: Effort, retrier: PivotingSolver) -> "Engine":
-        """The same kernels for another back end. All are traced here, so that it never reads `model` again."""
+        """The same engine for another back end. Its programs are all traced already, so it needs no netlist."""
         other = Engine(self.model, backend, self._program, effort)
         other._retrier = retrier
         return other
 
     @property
     def is_retried(self) -> bool:
-        """Not if a retry would only do the same."""
+        """Whether a retry could do better than the first attempt."""
         return self.solver == "sparse" or self.backend.host is not self.backend
 
     @property
@@ -50,7 +53,7 @@ class Engine:
 
     @cached_property
     def _retrier(self) -> PivotingSolver:
-        """Retries are few, so they run on the CPU whatever the back end."""
+        """The solver of retries. They are few, so they run on the CPU whatever the back end."""
         return PivotingSolver(self.model, backends.get("cpu"))
 
     def scratch(self, draws: int) -> DeviceArray:
@@ -62,7 +65,7 @@ class Engine:
     def attempt(
         self, corner: Nominal, draws: int, variates: DeviceArray, results: DeviceArray, scratch: DeviceArray
     ) -> Draws:
-        """Returns the draws that failed."""
+        """Solves the first `draws` of `variates` into `results`, and returns those that failed."""
         check_cancelled()
         start, knobs = map(self.backend.xp.asarray, (corner.start, corner.knobs))
         if self.solver == "dense":
@@ -109,7 +112,7 @@ def columns(array: DeviceArray, draws: int) -> DeviceArray:
 
 
 def tiled(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    """[rows, draws] as [tiles, rows, TILE]."""
+    """Lays [rows, draws] out as [tiles, rows, TILE]."""
     rows, draws = values.shape
     return np.ascontiguousarray(
         np.pad(values, [(0, 0), (0, -draws % TILE)]).reshape(rows, tiles(draws), TILE).swapaxes(0, 1)

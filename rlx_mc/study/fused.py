@@ -1,4 +1,4 @@
-"""The sparse solver: one kernel runs every phase of a draw, eliminating in a fixed pivot order."""
+"""The sparse solver: one kernel runs every phase of a draw, with LU factorisation in a fixed pivot order."""
 
 from collections.abc import Sequence
 
@@ -11,10 +11,12 @@ from rlx_mc.study.model import Model
 
 # A correction this small against the solution leaves an error of about its square.
 _CORRECTION = 1e-4
-_NOISE = 1e-13  # against the sources: what a signal that is truly zero comes out as
+_NOISE = 1e-13  # the rounding error of a signal that is truly zero, relative to the sources
 
 
 class _FusedDriver:
+    """Traces each phase as one loop of loading, factorising and solving."""
+
     def __init__(self, plans: Sequence[Plan], persists: bool) -> None:
         self._plans, self.is_last_resort = iter(plans), persists
 
@@ -31,7 +33,10 @@ class _FusedDriver:
 
 
 def _vouched_solution(factors: Factors, rhs: Vector, watched: Sequence[int]) -> tuple[Vector, Num]:
-    """A solution, and whether it is sound. Where the factors may be inaccurate, a correction mends and tests it."""
+    """Solves, and returns the solution and whether its `watched` unknowns are accurate.
+
+    Where the multipliers are large, one step of iterative refinement improves the solution and estimates its error.
+    """
     solution, is_sound, is_tame = factors.vector(), Cell(True), factors.are_tame()
     with when(not_(is_tame)):
         x, drive = factors.solve(rhs), Cell(0.0)
@@ -55,11 +60,12 @@ def solve_size(phase: Phase, plan: Plan) -> int:
 
 
 def unrolled_size(model: Model, phases: Sequence[Phase], plans: Sequence[Plan]) -> int:
+    """About how many operations one pass of each phase takes in all, with loading the devices."""
     return len(phases) * model.network.load_size + sum(map(solve_size, phases, plans))
 
 
 def fused_program(model: Model, plans: Sequence[Plan], persists: bool = False, keeps_log: bool = False) -> Program:
-    """One that `persists` tries every method of convergence."""
+    """Traces the sparse solver's program. With `uses_continuation` it has gmin stepping and the other fallbacks."""
     with Tracer() as tracer:
         model.trace(_FusedDriver(plans, persists), keeps_log=keeps_log)
     return tracer.program()

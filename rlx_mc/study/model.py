@@ -34,22 +34,23 @@ TRACING = threading.RLock()  # a model's analyses keep state while they are trac
 
 
 def pin_level(unknown: int) -> float:
-    """Where the nominal run's second lane holds a pinned unknown. No two are alike, so no difference cancels."""
+    """The value at which the nominal run's second lane anchors `unknown`. All differ, so no difference cancels."""
     return 1e-3 * (1 + unknown * math.sqrt(2) % 1)
 
 
 def new_log(budget: float) -> Reals:
-    """The log of a transient that may take so many solves, for one tile."""
+    """An empty transient log for one tile, which allows `budget` solves."""
     log = np.zeros((1, len(Entry), TILE))
     log[:, Entry.BUDGET] = budget
     return log
 
 
 class Model:
-    """A draw's kernel reads `variates` and `knobs`, and writes `results` with a last row that is not 0 if it failed.
+    """A circuit with its analyses, which can be traced into the kernel of one draw.
 
-    The knobs named in `settable` are arguments of the kernel. Any other is a constant in it. After them
-    come the scale of a transient's steps, the budget for their errors, and the hysteresis of chatter.
+    The kernel reads `variates` and `runtime_parameters`, and writes `results`, whose last row is not 0 if the draw
+    failed. The runtime parameters are those named in `settable`, then the scale of a transient's steps, the budget for
+    their errors, and the hysteresis of chatter. Any other is a constant in the kernel.
     """
 
     def __init__(self, circuit: Circuit, schedule: Schedule, settable: Sequence[str]) -> None:
@@ -58,10 +59,12 @@ class Model:
         self.settable = list(settable)
 
     def knobs(self, values: Mapping[str, float]) -> Reals:
+        """The kernel's array of runtime parameters, with the default settings for a transient."""
         return np.array([*[values[name] for name in self.settable], *[knob.default for knob in _STEPPING]])
 
     @staticmethod
     def scaled(knobs: Reals, step_scale: float, chatters: bool, error_budget: float = UNLIMITED) -> Reals:
+        """A copy of `runtime_parameters` with other settings for the transient."""
         chatter = _USUAL_CHATTER * step_scale**2 if chatters else 0.0
         return np.append(knobs[: -len(_STEPPING)], [step_scale, error_budget, chatter])
 
@@ -80,7 +83,7 @@ class Model:
         return Inputs(self.network.variables, lambda row: 0.0 if is_nominal else variates[row], knob)
 
     def trace(self, driver: Driver, is_nominal: bool = False, keeps_log: bool = False) -> None:
-        """The nominal kernel reads no variates; it writes `solutions`, which the others take as `start`."""
+        """Traces one draw. The nominal kernel reads no variates, and writes the `solutions` that others start from."""
         size, rows = self.network.size, self.outputs.rows
         results = Buffer("results", rows + 1)
         solutions = Buffer("solutions", self.outputs.starts * size) if is_nominal else None

@@ -1,4 +1,4 @@
-"""Runs all the draws of a study, chunk by chunk on threads or in an executor, and merges what they give in order."""
+"""Solves a run's chunks on threads or in an executor, and merges their results in order."""
 
 from __future__ import annotations
 
@@ -25,6 +25,8 @@ Progress = Callable[[int, int], None]
 
 
 class Outcome(NamedTuple):
+    """The merged results of the draws that have finished."""
+
     distributions: list[Distributions]  # for each corner
     verdicts: Verdicts
     samples: Reals | None  # [corners, rows, draws]
@@ -32,10 +34,10 @@ class Outcome(NamedTuple):
 
 
 class MonteCarlo:
-    """Keeps the samples of `rows`; by default those of all rows if they fit, and else histograms.
+    """The scheduler of one run's chunks.
 
-    A chunk is collected only once all before it are solved. So whenever the run is stopped, what it has is exactly
-    its first so many draws.
+    It keeps the samples of `rows`. By default it keeps all rows if they fit, and else histograms. A chunk is collected
+    only once all before it are solved, so a run that is stopped has exactly its first so many draws.
     """
 
     def __init__(
@@ -54,7 +56,7 @@ class MonteCarlo:
         self._has_collector = self._is_stopped = False
 
     def run(self, threads: int, workers: Workers | None = None) -> None:
-        """The first chunk and the trial are solved here, and so is what the workers leave undone."""
+        """Solves every chunk. With `workers`, only the trial and what they leave undone are solved in this process."""
         if workers:
             self._solve_here(self._chunks.covering(self._chunks.trial.draws) if self._chunks.trial else 1, threads)
             if self._taken < self._count:
@@ -81,7 +83,7 @@ class MonteCarlo:
         return total
 
     def stop(self) -> None:
-        """From any thread. `outcome` then stays as it is."""
+        """Stops the run, from any thread. `outcome` does not change afterwards."""
         with self._changed:
             self._is_stopped = True
             self._changed.notify_all()
@@ -105,7 +107,7 @@ class MonteCarlo:
         return chunk
 
     def _make_collector(self, first: Chunk) -> None:
-        """The first chunk decides the bins of all the others."""
+        """Chooses between samples and histograms. The first chunk decides the bins."""
         chunks, rows = self._chunks, self._rows
         corners, every_row = len(chunks.corners), range(chunks.engine.outputs.rows)
         self._collecting: Collecting = partial(Samples, corners, every_row if rows is None else rows)
@@ -133,7 +135,7 @@ class MonteCarlo:
         return None
 
     def _admit(self, number: int, chunk: Chunk) -> dict[int, Chunk]:
-        """A chunk that is early is left to the thread that fills the gap before it."""
+        """Returns the chunks that are now next in order. An early one waits for the thread that fills the gap."""
         with self._changed:
             self._solved[number], admitted = chunk, {}
             while self._admitted in self._solved and not self._is_stopped:
@@ -157,6 +159,7 @@ class MonteCarlo:
                     self._report()
 
     def _gather(self, workers: Workers) -> None:
+        """Merges the workers' answers as they come."""
         with closing(workers.answers(self._chunks, self._taken, self._collecting)) as answers:
             for count, answer in answers:
                 contents = answer.contents()

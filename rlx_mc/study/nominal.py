@@ -26,10 +26,11 @@ _FIRST_SOLVES = 1500  # of a transient: enough to order the pivots, after which 
 
 
 class Nominal:
-    """`values` has every row of the results. A row that is `undefined` hangs on a node without a DC path.
+    """The nominal circuit's solution at one corner.
 
-    A transient's rows mean nothing until it is calibrated. That also gives its `log`, the estimated `errors` of its
-    measures, and those that are `unsettled`; an empty name there stands for a waveform.
+    `values` has every row of the results. A row is `undefined` if it depends on a node without a DC path. A transient's
+    rows mean nothing until it is calibrated. That also gives its `log`, the estimated `errors` of its measures, and the
+    names of those that are `unsettled`, where an empty name stands for a waveform.
     """
 
     def __init__(self, model: Model, solver: PivotingSolver, knobs: NDArray[np.float64]) -> None:
@@ -48,7 +49,10 @@ class Nominal:
             self.solve(model, solver, new_log(_FIRST_SOLVES))
 
     def solve(self, model: Model, solver: PivotingSolver, log: NDArray[np.float64]) -> None:
-        """A second lane holds the pins elsewhere, to show what hangs on them."""
+        """Solves the circuit, or raises the cause of its failure.
+
+        A second lane anchors the floating nodes at other values, which shows the results that depend on them.
+        """
         rows, lanes = model.outputs.rows, 2 if model.network.dc.pins else 1
         self.trails = [Trail() for _ in solver.phases]
         results, solutions = (
@@ -69,7 +73,7 @@ class Nominal:
         self._is_transient = [phase.is_open_ended for phase in solver.phases]
 
     def adopt(self, model: Model, step_scale: float, chatters: bool, budget: float, values: Reals, log: Reals) -> None:
-        """Takes the results of the whole transient."""
+        """Takes over the results and the settings of the calibrated transient."""
         moving = np.setdiff1d(np.arange(len(values)), model.schedule.static_rows)
         self.values[moving], self.log = values[moving], log
         self.knobs, self.step_scale = model.scaled(self.knobs, step_scale, chatters, budget), step_scale
@@ -77,6 +81,7 @@ class Nominal:
         self.solves = [each if is_it else n for is_it, n in zip(self._is_transient, self.solves, strict=True)]
 
     def diagnosis(self, model: Model, phases: Sequence[Phase], log: NDArray[np.float64]) -> InputError:
+        """The error that explains why the last solve failed."""
         network = model.network
         for pin in network.dc.pins:
             if pin.fault and any(is_strained(x[pin.unknown], 0.0) for x in self.start.reshape(-1, network.size)[::2]):
@@ -108,7 +113,7 @@ def _singular(network: Network, title: str, unknown: int) -> InputError:
 def plan_pivots(
     network: Network, phases: Sequence[Phase], runs: Sequence[Sequence[Trail]], on_the_way: bool = False
 ) -> list[Plan]:
-    """A pivot order for each phase that suits the matrices of all `runs`, or else those of the first.
+    """A symbolic LU for each phase, whose pivot order suits the matrices of all `runs`, or else of the first.
 
     With `on_the_way`, it also suits the matrices that they met on their way to an operating point.
     """

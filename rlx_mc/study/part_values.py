@@ -15,7 +15,7 @@ from rlx_mc.study.model import Model
 
 
 def _varying(key: str, column: list[Any]) -> Iterator[tuple[str, list[Any]]]:
-    """The columns of values that vary. A waveform's arguments count from 1."""
+    """The columns of a parameter that vary, each with its name. A waveform's arguments count from 1."""
     if isinstance(column[0], tuple):
         for k, entries in enumerate(zip(*column, strict=True), 1):
             yield from _varying(f"{key}{k}", list(entries))
@@ -24,7 +24,10 @@ def _varying(key: str, column: list[Any]) -> Iterator[tuple[str, list[Any]]]:
 
 
 class PartValues:
-    """`names` are like `r1` for a part's own value, and `q1:bf` for another parameter."""
+    """A kernel that computes the parameters which vary.
+
+    Its `names` are like `r1` for a part's own value, and `q1:bf` for another parameter.
+    """
 
     def __init__(self, model: Model) -> None:
         self.names: list[str] = []
@@ -44,7 +47,7 @@ class PartValues:
         self._kernel = backends.get("cpu").compile(tracer.program())
 
     def of(self, variates: Reals, knobs: Reals) -> Reals:
-        """[names, draws], from [variables, draws]."""
+        """The values as [names, draws], for `variates` as [variables, draws]."""
         inputs, draws = tiled(variates), variates.shape[1]
         values = np.empty((len(inputs), len(self.names), TILE))
         self._kernel(draws, self._kernel.scratch(draws), variates=inputs, knobs=knobs, values=values)

@@ -26,7 +26,7 @@ Watcher = Callable[[float], None]  # takes the share of a transient's time that 
 
 
 class Flight(NamedTuple):
-    """What the pilots gave at one scale of the steps. The nominal circuit is the first column."""
+    """The results of the pilot draws at one scale of the steps. The nominal circuit is the first column."""
 
     scale: float
     chatters: bool
@@ -35,6 +35,8 @@ class Flight(NamedTuple):
 
 
 class Pilots:
+    """The kernel that solves the pilot draws on the CPU. Each of its solves takes about `operations`."""
+
     def __init__(self, compiled: Compiled) -> None:
         self._compiled, self._model = compiled, compiled.model
         sampler = Sampler(list(self._model.circuit.variables.values()), backends.get("cpu"), BLOCK)
@@ -45,7 +47,7 @@ class Pilots:
         self._kernel = self._compile()
 
     def _compile(self) -> Kernel:
-        """Also counts about how many `operations` each solve takes."""
+        """Compiles the kernel for the present pivot order."""
         self.operations = unrolled_size(self._model, self._compiled.nominal_solver.phases, self._compiled.plans)
         program = fused_program(self._model, self._compiled.plans, persists=True, keeps_log=True)
         effort = Effort.UNROLLED if self.operations <= _MOST_UNROLLED else Effort.USUAL
@@ -54,6 +56,7 @@ class Pilots:
     def fly(
         self, corner: Nominal, scale: float, watcher: Watcher | None, chatters: bool = False, solves: float = UNLIMITED
     ) -> Flight:
+        """Solves the pilot draws with steps `scale` times the default, in at most so many `solves`."""
         results, log = np.zeros((1, self._model.outputs.rows + 1, TILE)), new_log(solves)
         knobs = self._model.scaled(corner.knobs, scale, chatters)
         given = {"variates": self._variates, "knobs": knobs, "start": corner.start, "results": results, "log": log}
@@ -61,7 +64,7 @@ class Pilots:
         return Flight(scale, chatters, results[0, :, :PILOTS], log[0, :, :PILOTS])
 
     def rescue(self, corner: Nominal, flight: Flight, watcher: Watcher | None) -> Flight:
-        """After the nominal circuit has failed in the fixed pivot order: it is solved with pivoting, which is slow.
+        """Solves the nominal circuit with pivoting, after it has failed in the fixed order, and runs the pilots again.
 
         If that succeeds, the pivots are ordered again on the matrices of the whole run. If not, this raises the cause.
         """

@@ -25,7 +25,7 @@ _UNUSUAL, _MOST_UNUSUAL = 1e3, 22
 
 
 class _Packed:
-    """Real or complex numbers in the rows of a buffer."""
+    """A view of a buffer's rows as real or complex numbers."""
 
     def __init__(self, buffer: Buffer, start: int, is_complex: bool) -> None:
         self._buffer, self._start, self._is_complex = buffer, start, is_complex
@@ -44,7 +44,10 @@ class _Packed:
 
 
 class _StagedDriver:
-    """The rows of `system` are: whether the draw is running; the matrix; the right-hand side, then the solution."""
+    """Traces each phase as sections that stop at the linear solve.
+
+    The rows of `system` are: whether the draw is running; the matrix; the right-hand side, and later the solution.
+    """
 
     is_last_resort = True
 
@@ -80,9 +83,10 @@ class _StagedDriver:
 
 
 class Trail:
-    """A few of the matrices that one draw met in one phase, and how many there were.
+    """A few of the matrices that one draw met in one phase, on which pivots are ordered.
 
-    Some are `spread` evenly over it. The `unusual` ones had an entry far larger or smaller than any before.
+    `solves` counts them all. Some are `evenly_spaced`. The `extreme` ones had an entry far larger or smaller than any
+    before.
     """
 
     def __init__(self) -> None:
@@ -106,6 +110,8 @@ class Trail:
 
 
 class PivotingSolver:
+    """Solves draws with partial pivoting at every step. It serves the nominal circuit and retries too."""
+
     def __init__(self, model: Model, backend: Backend, is_nominal: bool = False) -> None:
         with Tracer(persistent=True) as tracer, ExitStack() as open_section:
             driver = _StagedDriver(open_section)
@@ -117,7 +123,7 @@ class PivotingSolver:
         self.bytes_a_draw = 8 * (program.scratch + self._rows) + largest
 
     def solve(self, draws: int, trails: list[Trail] | None = None, **arguments: Any) -> None:
-        """Runs the kernel's draws to their ends. `trails` get the first draw's matrices, one for each phase."""
+        """Solves the draws to their ends. `matrix_samples` get the first draw's matrices, phase by phase."""
         backend, xp = self._backend, self._backend.xp
         system, scratch = backend.empty(tiles(draws), self._rows, TILE), self._kernel.scratch(draws)
 

@@ -17,7 +17,7 @@ _MOST_NODES = 100_000
 
 
 def read_plan(path: Path) -> dict[str, Any]:
-    """Every scalar stays the text that was typed, so it does not matter what type YAML would give `1e6` or `no`."""
+    """Reads a plan. Every scalar stays the text that was typed, whatever type YAML would give `1e6` or `no`."""
     import yaml
 
     budget = _MOST_NODES
@@ -87,7 +87,7 @@ def merge(
 
 
 def described(merged: dict[str, Any]) -> dict[str, Any]:
-    """The settings that are given, in text, lists and mappings alone."""
+    """The `merged` settings as text, lists and mappings alone, for reports."""
 
     def plain(value: Any) -> Any:
         if isinstance(value, Mapping):

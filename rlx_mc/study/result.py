@@ -1,4 +1,4 @@
-"""What a run gives back."""
+"""The result of a run: statistics, sweeps and yields."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ QUANTILES = (0.00135, 0.01, 0.025, 0.05, 0.25, 0.5, 0.75, 0.95, 0.975, 0.99, 0.9
 
 
 class CornerError(InputError, KeyError):
-    """No one corner has the values that were asked for."""
+    """The values that were asked for match no corner, or several."""
 
     __str__ = InputError.__str__
 
@@ -35,6 +35,8 @@ _NEGLIGIBLE_SPREAD = 0.01  # σ; quantiles from histograms are no finer
 
 
 class RandomVariable(NamedTuple):
+    """One random variable of a study."""
+
     name: str
     distribution: str
     parts: list[str]  # those that share it
@@ -62,7 +64,7 @@ class Statistics(NamedTuple):
 
 
 class TransientWork(NamedTuple):
-    """What the nominal circuit's transient took at one corner. `iterations` counts every linear solve."""
+    """The tolerance and the work of the nominal transient at one corner. `iterations` counts every linear solve."""
 
     corner: Corner
     tolerance: float  # of a step's error, against the swing
@@ -106,7 +108,7 @@ class SpecResult(NamedTuple):
 
 
 class _ByName(dict[str, Statistics]):
-    """Takes a result's name in any spelling."""
+    """Statistics by result name, in any case and spacing."""
 
     def __missing__(self, name: str) -> Statistics:
         if result_name(name) not in self:
@@ -148,13 +150,13 @@ class Result(Mapping[str, Statistics]):
 
     @property
     def passed(self) -> bool:
-        """The run ended, every draw was solved, and the yield's lower limit reaches `min_yield` beyond doubt."""
+        """Whether the run ended, every draw was solved, and the yield surely reaches `min_yield`."""
         is_missed = self.min_yield and self.yield_ and self.yield_.low < self.min_yield
         return not (self.partial or self.unsolved or is_missed or self.too_close)
 
     @property
     def missed(self) -> int:
-        """The draws that were solved and miss a spec."""
+        """The number of draws that were solved and miss a spec."""
         return self.yield_.failed - self.unsolved if self.yield_ else 0
 
     @cached_property
@@ -206,6 +208,7 @@ class Result(Mapping[str, Statistics]):
         return self.run.contributions(self.draws)
 
     def causes(self, name: str, **corner: float | str) -> Contributions | None:
+        """The shares of one result's variance, at the corner that has these values."""
         row = self.at(**corner)[result_name(name)]
         return next(found for other, found in zip(self.results, self.contributions, strict=True) if other is row)
 
@@ -220,7 +223,7 @@ class Result(Mapping[str, Statistics]):
         return any(row.name == result_name(str(name)) for row in self.results[: len(self)])
 
     def get(self, name: str, default: Any = None) -> Any:
-        """Unlike a mapping's own, this does not take the want of a corner for the want of a result."""
+        """Like `dict.get`, but an ambiguous corner is still an error."""
         return self[name] if name in self else default  # noqa: SIM401
 
     def __iter__(self) -> Iterator[str]:
@@ -235,7 +238,7 @@ class Result(Mapping[str, Statistics]):
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C during a run. `result` has the draws that had finished, or is None if none had."""
+    """Raised by Ctrl-C during a run. `result` has the draws that had finished, or is None if none had."""
 
     def __init__(self, result: Result | None = None) -> None:
         super().__init__(f"after {result.draws:,} draws" if result is not None else "before any draw finished")

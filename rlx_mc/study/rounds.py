@@ -19,7 +19,10 @@ _FIRST_DRAWS = 1024
 
 
 class Rounds:
-    """`about` are the fields of `Result` that say what was asked for."""
+    """Sequential sampling: each round repeats the run with more draws.
+
+    `about` are the fields of `Result` that say what was asked for.
+    """
 
     def __init__(
         self,
@@ -36,6 +39,7 @@ class Rounds:
         self._choice: BackendChoice | None = None
 
     def until(self, most: int, precision: float | None) -> Result:
+        """Runs until the yield's limits are within `precision`, or `most` draws are done."""
         result = self._round(min(most, _FIRST_DRAWS) if precision else most)
         while precision and result.yield_ and result.yield_.precision > precision:
             if result.draws == most:
@@ -48,7 +52,7 @@ class Rounds:
         return result
 
     def partial(self) -> Result | None:
-        """After an interrupt: the round that was under way, or the one before if that had more draws."""
+        """The result after Ctrl-C: the round that was under way, or the one before if that had more draws."""
         for run in self._choice.started if self._choice else ():
             outcome = run.conclude()
             if outcome and (self._latest is None or outcome.verdicts.draws > self._latest.draws):

@@ -1,4 +1,4 @@
-"""A study with all its values and its seed fixed: any draw of it can be solved, again and again."""
+"""One run of a study: its values and its seed are fixed, so any draw can be solved again."""
 
 from __future__ import annotations
 
@@ -35,6 +35,8 @@ _EXPLAINED_DRAWS = 2048, 4096  # or a quarter of the run, between these: they ma
 
 
 class Run:
+    """Solves all the draws of a run, or single ones, on one back end."""
+
     def __init__(
         self,
         compiled: Compiled,
@@ -55,6 +57,7 @@ class Run:
         self._outcome: Outcome | None = None
 
     def on(self, backend: str) -> Run:
+        """The same run, not yet started, on another back end."""
         return Run(self.compiled, self.corners, self.seed, backend, self.solver, self.threads, self.executor)
 
     def prepare(self, draws: int, threads: int = 1) -> Engine:
@@ -78,7 +81,7 @@ class Run:
         return Chunks(self.engine, self.corners, specs, self.seed, draws, min(self.chunk, blocks(draws) * BLOCK), trial)
 
     def monte_carlo(self, specs: Sequence[Spec], draws: int, progress: Progress | None) -> None:
-        """Once for each `Run`. After it, or after Ctrl-C in it, `conclude` says what it found."""
+        """Solves all the draws. Call it once, and then `conclude`, after Ctrl-C too."""
         interruptibly(lambda: self.prepare(draws, self._local_threads))
         trial = Trial(len(self.corners), self._sizing.trial(self._grain))
         try:
@@ -94,7 +97,7 @@ class Run:
         self.engine = self.compiled.improved(self.engine, self.corners, self.seed, trial.draws, effort)
 
     def conclude(self) -> Outcome | None:
-        """That of the draws that have finished, if any have."""
+        """Stops the run, and returns the outcome of the draws that have finished, if any have."""
         if self._under_way:
             self._under_way.stop()
             if self._under_way.done:
@@ -103,7 +106,7 @@ class Run:
         return self._outcome
 
     def _solve_all(self, specs: Sequence[Spec], draws: int, progress: Progress | None, trial: Trial | None) -> None:
-        """A GPU may be small or shared, so the first chunk may not fit. The size of a chunk changes no draw."""
+        """Solves the chunks, and halves their size if the first does not fit in a small or shared GPU."""
         while True:
             self._under_way = under_way = MonteCarlo(self.chunks(specs, draws, trial), self._grain, progress)
             try:
@@ -138,7 +141,7 @@ class Run:
         return dict(zip(self.model.outputs.scalars, values.swapaxes(0, 1), strict=True))
 
     def variates(self, first: int, draws: int) -> Reals:
-        """[variables, draws]: uniform on [-1, 1] or standard normal, from draw `first` on."""
+        """The random variables of the draws from `first` on, as [variables, draws]."""
         skipped, sampler = first % BLOCK, Sampler(self.variables, backends.get("cpu"), draws)
         buffer = sampler.buffer(skipped + draws)
         sampler.fill(buffer, sampler.scratch(skipped + draws), self.seed, first - skipped, skipped + draws)
@@ -169,7 +172,7 @@ class Run:
         return dict(zip(self._part_values.names, values.swapaxes(0, 1), strict=True))
 
     def contributions(self, draws: int) -> list[Contributions | None]:
-        """For each corner in turn, and each result."""
+        """The shares of each result's variance, corner by corner."""
         from rlx_mc.stats.contributions import contributions
 
         enough = min(8 * len(self.variables), 2**25 // max(len(self.variables), 1))

@@ -29,6 +29,8 @@ Table = Mapping[str, Any] | Sequence[tuple[str, Any]] | Sequence[str]
 
 
 class Setup(NamedTuple):
+    """A study that is ready to run with one set of values."""
+
     compiled: Compiled
     corners: list[Corner]
     nominals: list[Nominal]  # for each corner
@@ -37,7 +39,7 @@ class Setup(NamedTuple):
 
 
 class Setups:
-    """Sets a study up with any values. Only new names, zeros, or new forms of tolerance, need new kernels."""
+    """Makes and caches a study's setups. Only new names, zeros, or new forms of tolerance need new kernels."""
 
     def __init__(self, given: Mapping[str, Any], specs: Sequence[Spec], sweeps: bool, watcher: Watcher | None) -> None:
         self._given, self._specs, self._sweeps = given, specs, sweeps
@@ -47,6 +49,7 @@ class Setups:
         self._watcher = watcher
 
     def having(self, values: Table, tolerances: Table) -> Setup:
+        """The setup with these further values and tolerances."""
         given = self._given
         # A rule for one run takes the place of the study's own for the same parts, or comes after them all.
         rules = list({rule.group: rule for rule in [*self._rules, *read_rules(tolerances)]}.values())
@@ -106,11 +109,12 @@ class Setups:
 
 
 def _has_the_points(circuit: Circuit, lists: Mapping[str, list[float]]) -> bool:
-    """Whether the circuit's sweeps were read for these values of the knobs that decide their points."""
+    """Whether the circuit's sweeps were read for these values of the parameters that decide their points."""
     return all(lists[name] == circuit.corners[name] for name in circuit.shaping if name in lists)
 
 
 def _doubts(corner: Corner, nominal: Nominal) -> Iterator[str]:
+    """The warnings about a corner's transient."""
     where = f"at {label(corner)}, " if corner else ""
     if nominal.chatter_note:
         yield where + nominal.chatter_note

@@ -1,4 +1,4 @@
-"""Packs an engine for a worker. What travels is its traced programs: no netlist, no files and no formulas.
+"""Pickles an engine for a worker. Only its traced programs travel: no netlist, no files and no formulas.
 
 So a worker cannot order the pivots differently, and compiles for whatever processor or GPU it has.
 """
@@ -25,7 +25,7 @@ _compiling = threading.Lock()
 
 
 class _Uncompiled(Kernel):
-    """Compiles at its first use, since most workers never need the kernel that retries."""
+    """A kernel that compiles at its first use, since most workers never need the one that retries."""
 
     def __init__(self, backend: Backend, program: Program, effort: Effort) -> None:
         self._backend, self._program, self._effort = backend, program, effort
@@ -45,7 +45,7 @@ class _Uncompiled(Kernel):
 
 
 class _Elsewhere(Backend):
-    """Holds the place of a worker's back end: of the one called `name`, or else of the one that it chooses."""
+    """A placeholder for a worker's back end: the one called `name`, or else the one that the worker chooses."""
 
     def __init__(self, name: str = "", is_gpu: bool = False) -> None:
         self.name, self.is_gpu = name, is_gpu
@@ -80,7 +80,7 @@ class _Packer(pickle.Pickler):
 
 
 def packed(engine: Engine, efforts: Mapping[str, Effort]) -> bytes:
-    """`efforts` are by the name of the back end that a worker chooses."""
+    """`engine` as bytes. `optimisations` has an entry for each back end that a worker may choose."""
     retrier = PivotingSolver(engine.model, _Elsewhere("cpu"))
     engines = {name: engine.on(_Elsewhere(), effort, retrier) for name, effort in efforts.items()}
     _Packer(file := io.BytesIO()).dump(engines)
@@ -97,7 +97,7 @@ def unpacked(data: bytes, backend: Backend) -> Engine:
 
 
 def as_on_a_gpu(engine: Engine, effort: Effort) -> Engine:
-    """Only good for sizing a GPU's chunks, on a machine that may have none."""
+    """A copy of `engine` that serves only to size a GPU's chunks, on a machine that may have none."""
     other = copy.copy(engine)
     other.backend, other.effort = _Elsewhere(is_gpu=True), effort
     return other

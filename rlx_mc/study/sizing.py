@@ -1,4 +1,4 @@
-"""The choices that depend on a run's size: how hard to compile, and how many draws to solve at once."""
+"""The choices that depend on a run's size: how to optimise its kernel, and how many draws to solve at once."""
 
 import math
 from typing import NamedTuple
@@ -19,7 +19,7 @@ _ALWAYS_UNROLLED, _MOST_UNROLLED_ON_A_GPU = 1000, 32_000  # instructions
 
 _GRAIN_OPERATIONS = 3 * 10**9
 _TRIALS_A_RUN, _MOST_TRIED, _MOST_TRIED_BYTES = 32, 8192, 2**27
-_TURN_S = 1.5e-4  # for which a chunk keeps other threads out of Python
+_TURN_S = 1.5e-4  # for which each chunk holds the GIL
 _SUMMED_DRAWS = 256  # the sums of a grain take as much memory as the results of so many draws
 # A chunk's usual bytes, its most bytes, and the draws that it needs to keep the back end busy.
 _CPU_CHUNK = 2**23, 2**26, 1024
@@ -28,7 +28,7 @@ _HOSTED_CHUNK = 2**26, 2**28, 2**16  # a GPU whose arrays are in the host's memo
 
 
 class _Kind(NamedTuple):
-    """What was measured on one kind of analysis."""
+    """The measured limits and speeds of one kind of analysis."""
 
     # The most instructions at which a core still gains from unrolling, and from widening that.
     most_unrolled: int
@@ -52,7 +52,7 @@ class Form(NamedTuple):
 
 
 class Sizing:
-    """Of all these choices, only `grain` and `trial` bear on a result's bits."""
+    """Chooses the kernel's form and the sizes of a run. Only `grain` and `trial` can change a result's bits."""
 
     def __init__(self, compiled: Compiled, corners: int, draws: int, hard: bool = False) -> None:
         self._compiled, self._work, self._draws = compiled, Workload(compiled, corners, hard), draws
@@ -63,6 +63,7 @@ class Sizing:
         return (self.on_gpu() if backend.is_gpu else self.on_cpu(threads)).effort
 
     def on_cpu(self, threads: int) -> Form:
+        """The form of the kernel that should finish first on so many threads, compilation included."""
         work, draws = self._work, self._draws / threads
         looped = Form(Effort.USUAL, self._compiled.program.size * _COMPILE_S_AN_INSTRUCTION, draws * work.looped_s)
         unrolled = Form(Effort.UNROLLED, work.instructions * _COMPILE_S_AN_INSTRUCTION, draws * work.unrolled_s)
@@ -72,7 +73,7 @@ class Sizing:
         return self._soonest(forms)
 
     def on_gpu(self) -> Form:
-
+        """The form of the kernel that should finish first on a GPU, compilation included."""
         kind, instructions, core_s = self._kind, self._work.instructions, self._draws * self._work.looped_s
         compile_s = _GPU_LOOPS_COMPILING * _gpu_compile_s(self._compiled.program.size)
         forms = [Form(Effort.USUAL, compile_s, core_s / kind.gpu_cores)]
@@ -88,22 +89,26 @@ class Sizing:
 
     @property
     def core_seconds(self) -> float:
+        """The estimated time for all the draws on one core."""
         return self.on_cpu(1).solve_s
 
     def grain(self, engine: Engine) -> int:
-        """The draws that are summed together, on any back end: few enough for a core's cache and for an even load."""
+        """The number of draws that are summed together, on any back end. They fit in a core's cache."""
         size = self._work.bytes + (engine.bytes_a_draw if engine.solver == "dense" else 0)
         usual, most, full = _CPU_CHUNK
         draws = min(max(usual // size, full), most // size, _GRAIN_OPERATIONS // self._work.operations)
         return max(draws // BLOCK, 1) * BLOCK
 
     def trial(self, grain: int) -> int:
-        """The draws of the trial: enough to show one failure in a thousand, if the run is long."""
+        """The number of draws in the trial: enough to show one failure in a thousand, if the run is long."""
         draws = min(self._draws // _TRIALS_A_RUN, _MOST_TRIED, _MOST_TRIED_BYTES // self._work.bytes)
         return min(max(draws, grain), self._draws)
 
     def chunk(self, engine: Engine, threads: int = 1) -> int:
-        """The draws that are solved at once: 2**k grains. A core takes one, unless many would queue for Python."""
+        """The number of draws that are solved at once: 2**k grains.
+
+        A core takes one grain, unless its threads would then queue for the GIL.
+        """
         backend, grain, work = engine.backend, self.grain(engine), self._work
         if engine.solver == "dense" and not backend.is_gpu:  # its draws are far slower than the estimate
             return grain

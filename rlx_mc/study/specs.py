@@ -1,4 +1,4 @@
-"""What a board must meet: limits on a result, or a Python function of all of them."""
+"""Specs: limits on a result, or a Python function of all results."""
 
 import math
 import re
@@ -14,6 +14,8 @@ Test = Callable[[Mapping[str, Any]], Any]  # from each result's values in some d
 
 
 class Spec(NamedTuple):
+    """The limits on one result, or a `test` of all of them."""
+
     name: str
     low: float
     high: float
@@ -21,7 +23,7 @@ class Spec(NamedTuple):
     test: Test | None = None
 
     def passes(self, values: Any) -> Any:
-        """A missing value fails."""
+        """Whether each of `values` is within the limits. A missing value fails."""
         return (values >= max(self.low, -np.finfo(float).max)) & (values <= min(self.high, np.finfo(float).max))
 
 
@@ -42,7 +44,7 @@ def _limits(given: Any) -> tuple[Any, Any]:
 
 
 def read_specs(specs: Any) -> list[Spec]:
-    """Of two for one result, the later counts, unless each gives only the end that the other lacks."""
+    """Reads specs. Of two for one result the later counts, unless each gives only the end that the other lacks."""
     found: dict[str, Spec] = {}
     for key, given in settings.pairs(specs):
         name, place = result_name(key), settings.place_of(key, Place(f"spec '{key}'"))

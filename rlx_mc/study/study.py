@@ -36,10 +36,11 @@ File = str | os.PathLike[str]
 
 
 class Study:
-    """Reads the netlist and solves its nominal circuit. Arguments are added to the plan's, and win over them.
+    """A netlist with its tolerances, specs and corners, read and solved at its nominal values.
 
-    Faults of the input raise `InputError`. Without `sweeps`, no statistics are kept for each point of a sweep.
-    While a long nominal transient is solved, `nominal_progress` is called with the share of its time that is done.
+    Arguments are added to the plan's, and win over them. Faults of the input raise `InputError`. Without `sweeps`, no
+    statistics are kept for each point of a sweep. While a long nominal transient is solved, `nominal_progress` is
+    called with the share of its time that is done.
     """
 
     def __init__(
@@ -85,7 +86,7 @@ class Study:
     def fix(
         self, seed: int | None = None, backend: str | None = None, solver: str | None = None, threads: int | None = None
     ) -> Run:
-        """The study as it stands, with a seed, for solving single draws."""
+        """A run of the study that has not been started, for solving single draws."""
         return self._fix(self._setup, self._given(seed=seed, backend=backend, solver=solver, threads=threads))
 
     def _given(self, **asked: Any) -> dict[str, Any]:
@@ -120,11 +121,12 @@ class Study:
         cluster: str | None = None,
         progress: Progress | None = None,
     ) -> Result:
-        """`values` and `tolerances` hold for this run alone. Changing their numbers from run to run compiles nothing.
+        """Solves many draws, and returns their statistics.
 
-        With `precision`, the run goes on until the yield's limits are that near to it; `draws` is then the most.
-        The draws are solved in `executor`, or by the Dask scheduler at the address `cluster`, if one is given.
-        Ctrl-C raises a `KeyboardInterrupt` whose `result` has the draws that finished.
+        `values` and `tolerances` hold for this run alone, and changing their numbers from run to run compiles nothing.
+        With `precision`, the run goes on until the yield's limits are that near to it; `draws` is then the most. The
+        draws are solved in `executor`, or by the Dask scheduler at the address `cluster`, if one is given. Ctrl-C
+        raises a `KeyboardInterrupt` whose `result` has the draws that finished.
         """
         began = time.perf_counter()
         given = self._given(draws=draws, min_yield=min_yield, precision=precision)

@@ -24,7 +24,7 @@ from rlx_mc.study.specs import Spec
 
 
 def result_of(setup: Setup, run: Run, specs: Sequence[Spec], outcome: Outcome, began: float, **more: Any) -> Result:
-    """Solving `began` at that `perf_counter`. `more` are the fields of `Result` that do not follow from the draws."""
+    """The `Result` of a run whose solving `began` at that `perf_counter`. `more` are its other fields."""
     verdicts, deck = outcome.verdicts, run.model.circuit.deck
     at_corners = zip(setup.corners, setup.nominals, outcome.distributions, strict=True)
     rows = [row for at_corner in at_corners for row in rows_of(run.model.outputs, *at_corner, verdicts.draws)]
@@ -65,6 +65,7 @@ def _work(model: Model, corner: Corner, nominal: Nominal) -> TransientWork:
 def rows_of(
     outputs: Outputs, corner: Corner, nominal: Nominal, spread: Distributions, draws: int
 ) -> Iterator[Statistics | Sweep]:
+    """The statistics of every scalar and curve at one corner."""
     figures = np.column_stack(
         [nominal.values, spread.mean, spread.std, spread.min, spread.max, spread.quantiles(QUANTILES)]
     )
@@ -90,6 +91,7 @@ def rows_of(
 
 
 def judged(spec: Spec, results: Sequence[Statistics], failures: Marked, draws: int) -> SpecResult:
+    """One spec's yield, capability and worst value."""
     rows = [] if spec.test else [row for row in results if row.name == spec.name]
     margins = [(row.min - spec.low, row.min, row.min_draw, row.corner) for row in rows if row.min_draw is not None]
     margins += [(spec.high - row.max, row.max, row.max_draw, row.corner) for row in rows if row.max_draw is not None]

@@ -1,4 +1,4 @@
-"""What a worker runs: some consecutive chunks of a run. A task changes nothing, so it does no harm to repeat one."""
+"""The task that a worker runs: some consecutive chunks of a run. It changes nothing, so it is safe to repeat."""
 
 import pickle
 import threading
@@ -30,7 +30,7 @@ _gpu_turns: defaultdict[Backend, threading.Lock] = defaultdict(threading.Lock)
 
 
 class Order(NamedTuple):
-    """What all tasks of a run share, beside its engine."""
+    """The settings that all tasks of a run share, beside its engine."""
 
     chunk_sizes: dict[str, int]  # for each back end that a worker may use, the best first
     corners: list[Nominal]
@@ -40,18 +40,21 @@ class Order(NamedTuple):
 
 
 class Answer(NamedTuple):
+    """What a task sends back."""
+
     backend: str
     total: Total
     compressed: bytes  # most bins of a histogram are empty
 
     def contents(self) -> NDArray[Any]:
-        """Those of the worker's collector."""
+        """The contents of the worker's collector."""
         contents: NDArray[Any] = pickle.loads(zlib.decompress(self.compressed))
         return contents
 
 
 @cache
 def _best(*names: str) -> Backend:
+    """The first of these back ends that works on this worker."""
     for name in names[:-1]:
         with suppress(InputError):
             return backends.get(name)
@@ -62,7 +65,10 @@ def _best(*names: str) -> Backend:
 
 
 def solve(version: str, engine: bytes, order: bytes, first: int, stop: int) -> Answer:
-    """Keep these arguments in every release, so that another one gets as far as the check."""
+    """Solves the draws from `first` to `stop`.
+
+    Keep this signature in every release, so that a worker with another one gets as far as the check.
+    """
     if version != RELEASE:
         raise InputError(f"a worker has rlxmc {RELEASE}; install rlxmc=={version} there, and restart it")
     sizes, corners, specs, seed, collecting = Order(*pickle.loads(order))

@@ -1,4 +1,4 @@
-"""Merges what chunks give, such that the bits do not depend on who solved which."""
+"""Merges the totals of chunks in a fixed tree, so that the bits do not depend on who solved which."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Total(NamedTuple):
-    """Of consecutive draws."""
+    """The counts and moments of some consecutive draws."""
 
     verdicts: Verdicts
     moments: list[Moments]  # for each corner; none if the samples are kept
@@ -23,7 +23,7 @@ class Total(NamedTuple):
 
 
 class Pairwise:
-    """Merges chunks in pairs, then the pairs in pairs, and so on.
+    """Pairwise summation: merges chunks in pairs, then the pairs in pairs, and so on.
 
     So 2**k chunks that start at a multiple of 2**k can be merged anywhere, and be added here as one.
     """

@@ -1,4 +1,4 @@
-"""Retries are slow. So the first draws of a run are a trial of its kernel, which few of them may fail."""
+"""The trial: a run's first draws show whether its kernel sends too many to the slow retry."""
 
 from rlx_mc.study.engine import Draws
 
@@ -7,17 +7,20 @@ _FAILING_SHARE = 0.001
 
 
 class TrialFailedError(Exception):
+    """Too many of the trial's draws needed a retry."""
+
     pass
 
 
 class Trial:
-    """Which draws it covers, and so its verdict, does not depend on the chunks that they come in or on their order."""
+    """Counts the failures among the first `draws`. Its verdict does not depend on the chunks' size or order."""
 
     def __init__(self, corners: int, draws: int) -> None:
         self.draws = draws
         self._failed: list[set[int]] = [set() for _ in range(corners)]
 
     def note(self, corner: int, failed: Draws) -> None:
+        """Records the `failed` draws at a corner, and raises `TrialFailedError` if they are too many."""
         self._failed[corner].update(failed[failed < self.draws].tolist())
         if len(self._failed[corner]) > max(_FAILING_SHARE * self.draws, FEW_FAILURES):
             raise TrialFailedError

@@ -29,7 +29,7 @@ _REPAYS_A_GPU_S = 10.0  # of a core's time
 
 
 class Workers:
-    """With `may_mix`, each worker of a long run uses a GPU if it has one."""
+    """An executor that solves a run's chunks. With `may_mix`, each worker of a long run uses a GPU if it has one."""
 
     def __init__(self, executor: Executor, sizing: Sizing, may_mix: bool = False) -> None:
         self._executor, self._sizing = executor, sizing
@@ -37,7 +37,7 @@ class Workers:
         self._gpu = {"cuda": sizing.on_gpu().effort} if may_mix and sizing.core_seconds > _REPAYS_A_GPU_S else {}
 
     def spans(self, start: int, count: int) -> Iterator[range]:
-        """The chunks of each task. `Pairwise` needs them to be 2**k, from a multiple of 2**k."""
+        """The chunks of each task: 2**k of them from a multiple of 2**k, as `Pairwise` needs."""
         seconds = self._sizing.core_seconds
         task_s = min(max(seconds / (_TASKS_A_SLOT * self._slots), _LEAST_TASK_S), _TASK_S)
         most = 2 ** (max(int(min(count * task_s / seconds, count / 2)), 1).bit_length() - 1)
@@ -63,7 +63,7 @@ class Workers:
             raise InputError(f"a spec's function cannot be sent to the workers ({error}); {remedy}") from None
 
     def answers(self, chunks: Chunks, due: int, collecting: Collecting) -> Generator[tuple[int, Answer]]:
-        """Each task's number of chunks, from chunk `due` on, and its answer. They end early if the executor breaks.
+        """Yields each task's number of chunks and its answer, from chunk `due` on. Ends early if the executor breaks.
 
         A task has one future, and that one answer, however often a scheduler has had to run it.
         """
@@ -104,7 +104,7 @@ def _bytes(answer: Answer) -> int:
 
 @contextmanager
 def graphics_cards(backend: Backend, sizing: Sizing) -> Iterator[Workers | None]:
-    """A thread for each of this machine's GPUs, if it has several and the run is long."""
+    """Yields workers with a thread for each of this machine's GPUs, if it has several and the run is long."""
     if not isinstance(backend, Cuda) or backend.cards() == 1 or sizing.core_seconds < _REPAYS_A_GPU_S:
         yield None
         return

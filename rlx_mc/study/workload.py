@@ -1,4 +1,4 @@
-"""How much work a draw is, by count. The times are one core's of an AMD Zen 5, fitted to the wide benchmark."""
+"""Estimates the work of one draw by counting operations. The times are those of one AMD Zen 5 core."""
 
 from rlx_mc.study.compiled import Compiled
 from rlx_mc.study.fused import solve_size, unrolled_size
@@ -11,7 +11,7 @@ _HALF_AS_FAST = 60_000  # instructions, which crowd the caches
 
 
 class Workload:
-    """`looped_s` and `unrolled_s` are within a factor of two for most circuits.
+    """The estimated size and time of one draw. `looped_s` and `unrolled_s` are mostly within a factor of two.
 
     Draws that are `hard` have failed a trial, and may need as many iterations as the nominal circuit did from cold.
     """

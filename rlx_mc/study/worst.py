@@ -22,14 +22,16 @@ _BESIDE_NOMINAL = 1e-12  # a variate of exactly 0 means the nominal circuit, whi
 
 
 class Extreme(NamedTuple):
+    """The least or the greatest value that was found for a result, and the part values that give it."""
+
     value: float  # NaN if no point gave one
     parts: dict[str, float]  # every value that varies, the one that moves this result most first
     inside: list[str]  # the variables that must lie between their limits to give it
-    settled: bool  # false if the search ran out of effort while it might still have gained
+    settled: bool  # false if the search ran out of its budget while it might still have gained
 
 
 class Extremes(NamedTuple):
-    """One result at one corner. It had no value at `missing` points, of which `missing_at` is the first."""
+    """Both extremes of one result at one corner. It had no value at `missing` points; `missing_at` is the first."""
 
     name: str
     corner: Corner
@@ -43,13 +45,15 @@ class Extremes(NamedTuple):
 
 
 class Limit(NamedTuple):
+    """One random variable of the search."""
+
     name: str
     distribution: str
     sigmas: float | None  # where the search cuts off its tails, if it has any
 
 
 class Verdict(NamedTuple):
-    """A spec over all corners. A point fails it without a value, or within the solver's error of a limit."""
+    """Whether a spec is met at all corners. A point fails without a value, or within the solver's error of a limit."""
 
     name: str
     low: float
@@ -58,6 +62,8 @@ class Verdict(NamedTuple):
 
 
 class WorstCase(NamedTuple):
+    """The result of a worst-case search."""
+
     netlist: str
     title: str
     points: int
@@ -72,6 +78,7 @@ class WorstCase(NamedTuple):
         return not self.unsolved and all(spec.met for spec in self.specs)
 
     def of(self, name: str, **corner: float | str) -> Extremes:
+        """The extremes of one result, at the corner that has these values."""
         rows = [row for row in self.results if row.name == result_name(name) and matches(row.corner, corner)]
         if len(rows) != 1:
             raise KeyError(f"{name} is at {len(rows)} corners that match; name a result, and a corner like temp=27")
@@ -79,7 +86,7 @@ class WorstCase(NamedTuple):
 
 
 class _CornerSearch:
-    """Puts the circuit at one corner behind the cube, and keeps count of the points that fail."""
+    """The search at one corner. It maps the unit cube to the tolerances, and counts the points that fail."""
 
     def __init__(self, run: Run, index: int, names: list[str], specs: list[Spec], budget: float) -> None:
         self._run, self._names, self._specs = copy.copy(run), names, specs
@@ -149,6 +156,7 @@ class _CornerSearch:
 
 
 def _wanted(study: Study, notes: list[str]) -> list[str]:
+    """The names of the results to search."""
     scalars = study.model.outputs.scalars
     probes = [result_name(probe).strip(",='{}") for probe in study.settings["probes"]]
     notes += [

@@ -36,6 +36,6 @@ def _regex(pattern: str) -> re.Pattern[str]:
 
 
 def read_rules(tolerances: Any) -> list[Rule]:
-    """In order, since the last that matches a part wins. Of two with one pattern, only the later is kept."""
+    """Reads rules in order, since the last that matches a part wins. Of two with one pattern, the later is kept."""
     rules = [Rule(key, tolerance) for key, tolerance in settings.pairs(tolerances)]
     return [rule for k, rule in enumerate(rules) if all(later.group != rule.group for later in rules[k + 1 :])]

@@ -35,7 +35,7 @@ def philox(counter: Sequence[Num], key: Sequence[Num]) -> list[Num]:
 
 @cache
 def _kernel(backend: Backend, effort: Effort) -> Kernel:
-    """A tile of this kernel draws one variable for one block. It is the same for every circuit."""
+    """The sampling kernel, which is the same for every circuit. Each tile draws one variable for one block."""
     with Tracer() as tracer:
         count, variates = argument("count"), Buffer("variates")
         identity = Table(name="identity", type=Type.INT)
@@ -55,6 +55,8 @@ def _kernel(backend: Backend, effort: Effort) -> Kernel:
 
 
 class Sampler:
+    """Draws the values of `variables` on a back end."""
+
     def __init__(self, variables: Sequence[Variable], backend: Backend, draws: int) -> None:
         backend = backend.host
         self.count, self._backend = len(variables), backend

@@ -27,7 +27,7 @@ _SHORT = re.compile(
 
 
 class Tolerance(NamedTuple):
-    """The value lies from `low` to `high` off its nominal, in fractions of it if `is_relative`."""
+    """A value's limits, from `low` to `high` off its nominal. They are fractions of it if `is_relative`."""
 
     low: float
     high: float
@@ -47,15 +47,16 @@ class Tolerance(NamedTuple):
         return text + (f", correlation {self.correlation:g}" if self.correlation else "")
 
     def form(self) -> object:
-        """All but the limits, which are `knobs`: tolerances of one form share a kernel."""
+        """Everything but the limits, which are runtime parameters. Tolerances of one form share a kernel."""
         return self.low == -self.high, self._replace(low=0.0, high=0.0, lot=None), self.lot and self.lot.form()
 
     def knobs(self, group: str) -> dict[str, float]:
+        """The limits, as runtime parameters that are named after `group`."""
         own = {f"{group} low": self.low, f"{group} high": self.high}
         return own | (self.lot.knobs(f"{group} lot") if self.lot else {})
 
     def descriptions(self, name: str, group: str) -> dict[str, str]:
-        """Of the variables of `applied`, by their names."""
+        """The distribution of each variable that `applied` makes, by its name."""
         shared = {f"group {group}": f"normal, shared by the correlated {group}"} if self.correlation else {}
         return {name: str(self)} | shared | ({f"lot {group}": f"lot, {self.lot}"} if self.lot else {})
 
@@ -91,7 +92,7 @@ class Tolerance(NamedTuple):
         return mean * fraction if self.is_relative else fraction
 
     def _within_limits(self, variate: Term) -> Term:
-        """-1 at the lower limit and 1 at the upper."""
+        """Maps `variate` to this distribution, scaled to -1 at the lower limit and 1 at the upper."""
         match self.distribution:
             case "normal" | "lognormal":
                 return variate / self.sigmas
@@ -105,7 +106,7 @@ class Tolerance(NamedTuple):
 
 
 def _unless_nominal(variate: Num, deviation: Num) -> Num:
-    """The nominal circuit has every variate at 0, which no draw has, and keeps its values however lopsided a limit."""
+    """`deviation`, but 0 in the nominal circuit, however lopsided the limits. Only there is `variate` 0."""
     return f.where(f.equal(variate, 0.0), 0.0, deviation)
 
 
@@ -124,7 +125,7 @@ def _table_quantile(uniform: Num, *points: float) -> Num:
 
 
 def read_tolerance(given: Any, parameter: str = "") -> Tolerance:
-    """From text like `1%`, `10% normal`, `50m` or `-20%/+80%`, from a number, or from a mapping of `_KEYS`.
+    """Reads text like `1%`, `10% normal`, `50m` or `-20%/+80%`, a number, or a mapping of `_KEYS`.
 
     `parameter` is the one that it is for, if its rule names one.
     """

@@ -1,4 +1,4 @@
-"""Which quantities a step is judged on, and the tolerance of each."""
+"""The quantities whose truncation error limits the step, and the tolerance of each."""
 
 from collections.abc import Sequence
 
@@ -31,9 +31,10 @@ def _is_node_voltage(term: Term) -> bool:
 
 
 class Accuracy:
-    """Steps are judged on the states, which hold charge or flux, and on the recorded `terms`.
+    """The tolerances of a transient's steps and of their Newton iterations.
 
-    Any other unknown follows from the states, so it can add no error, and it may jump or float.
+    Truncation error is judged on the states, which hold charge or flux, and on the recorded `terms`. Any other unknown
+    follows from the states, so it can add no error, and it may jump or float.
     """
 
     def __init__(self, network: Network, settings: Settings, terms: Sequence[Term], x: Array, values: Sequence[Num]):
@@ -55,7 +56,7 @@ class Accuracy:
         self.signals = Trajectory(self.derived(values), len(self._derived))
 
     def derived(self, values: Sequence[Num]) -> Array:
-        """Those of the terms' `values` that are no unknowns."""
+        """Those of the terms' `values` that are not node voltages."""
         signals = Array(len(self._derived))
         for place, k in enumerate(self._derived):
             signals[place] = values[k]
@@ -72,7 +73,7 @@ class Accuracy:
             self._allowed[k] = (ease[k] * self._relative) * _size(self.unknowns, k, x[k]) + floor
 
     def spend(self, error: Num, solves: Num) -> None:
-        """Counts an accepted step's error.
+        """Adds an accepted step's error to the draw's total, and tightens the tolerance if that is over budget.
 
         The tolerance was chosen on the pilot draws. A draw that errs much more than they did in all is unlike them,
         perhaps ringing where they rested, and tightens its own tolerance as far as it can afford to.
@@ -83,6 +84,7 @@ class Accuracy:
         self._strictness.value = f.where(solves < MAX_SOLVES // 4, f.maximum(share, strictest), 1.0)
 
     def newton_tolerance(self, k: Num) -> Num:
+        """The largest last Newton step of unknown `k` that counts as converged."""
         ease = np.full(self._network.size, _DERIVED_CURRENT_SLACK)
         ease[self._visible] = 1.0
         slack = f.where(
@@ -93,6 +95,7 @@ class Accuracy:
         return f.minimum(Table(ease)[k] * slack * self._allowed[k], self._allowed[k] + cap[k]) + rounding
 
     def add_errors(self, errors: StepErrors, x: Array, signals: Array, follows_jump: Num, blame: Blame) -> None:
+        """Adds the truncation errors of the states and the recorded signals to `errors`."""
         for k, is_state, is_recorded in each(self._judged, self._is_state, self._is_recorded):
             error = errors.add_truncation(self.unknowns, k, x[k], self._allowed[k])
             blame.note(k, error)

@@ -1,6 +1,6 @@
 """The step controller: it accepts or rejects each step of a draw, and chooses the next.
 
-It knows the errors of a step, and nothing of Newton's method or of the circuit.
+It knows the truncation errors of a step, and nothing of Newton's method or of the circuit.
 """
 
 import math
@@ -14,8 +14,8 @@ from rlx_mc.devices.waveforms import TIME_RESOLUTION
 from rlx_mc.jit import Cell, Num, when
 from rlx_mc.jit import functions as f
 
-# The stages from a discontinuity on. There is no past to estimate an error from, so a scout goes ahead: a step of
-# twice the length, which is not kept. The first step is then judged by its distance from the line to the scout.
+# The stages from a discontinuity on. There is no past to estimate a truncation error from, so a look-ahead step of
+# twice the length is solved, and not kept. The first step is then judged by its distance from the line to that point.
 UNCHECKED, SCOUT, FIRST, SECOND, SMOOTH = range(5)
 
 _SAFETY = 0.75
@@ -33,6 +33,8 @@ _FORCED_BY_JUMPS, _MANY_FORCED = 4, 200  # steps in a row
 
 
 class Verdict(NamedTuple):
+    """The controller's decision on one step."""
+
     is_accepted: Num
     is_scouted: Num
     is_jump: Num  # accepted whatever its error
@@ -43,7 +45,10 @@ class Verdict(NamedTuple):
 
 
 class StepController:
-    """The step under way goes from `time` to `target`. `noise` multiplies the absolute tolerances."""
+    """The clock and the step size of one draw.
+
+    The step under way goes from `time` to `target`. `noise` multiplies the absolute tolerances.
+    """
 
     def __init__(self, settings: Settings, breakpoint: Num, longest: Num, starts_with_jump: bool) -> None:
         self._settings = settings
@@ -74,6 +79,7 @@ class StepController:
 
     @property
     def shortest(self) -> Num:
+        """The minimum step. One of this length is accepted whatever its error."""
         room = (self._breakpoint.value - self._last_breakpoint.value) / _STEPS_BETWEEN_BREAKPOINTS
         stretch = self._stretch.value
         usual = f.minimum(self._settings.shortest * stretch, room * f.minimum(stretch, 1.0))
@@ -101,7 +107,7 @@ class StepController:
 
     @property
     def is_euler(self) -> Num:
-        """Gear's formula would spread the charge of a jump over two steps."""
+        """Whether the step is by backward Euler. Gear's formula would spread the charge of a jump over two steps."""
         return self.is_starting | (self.is_gear & self.is_shortest)
 
     @property
@@ -109,12 +115,12 @@ class StepController:
         return self._settings.is_gear | self._is_ringing.value
 
     def _first_step(self) -> Num:
-        """The length of a scout."""
+        """The length of the look-ahead step after a discontinuity."""
         step = 2 * _AFTER_BREAKPOINT * f.minimum(self._cruise.value, self.time_to_breakpoint)
         return f.maximum(step, _SHORTEST_SCOUT * self.shortest)
 
     def adapt(self, has_converged: Num, errors: StepErrors, next_breakpoint: Num, longest: Num) -> Verdict:
-        """Judges the step. `next_breakpoint` and `longest` are what the parts ask for from its end on."""
+        """Accepts or rejects the step. `next_breakpoint` and `longest` are what the parts ask for from its end on."""
         stage, step, has_crossed = self._stage.value, self.spacing.one, errors.crossing.has_happened
         is_fine = self._is_fine(errors)
         # If charges move within a jump, and a result shows that, it may be only fast. So shorter steps are tried.
@@ -171,6 +177,7 @@ class StepController:
         )
 
     def _is_fine(self, errors: StepErrors) -> Num:
+        """Whether the step's errors are within their tolerances."""
         step, crossing = self.spacing.one, errors.crossing
         # One step may not cross two thresholds, for there may be a pulse between them.
         is_hasty = crossing.has_happened & ((crossing.last - crossing.first) * step > self.shortest)
@@ -178,7 +185,7 @@ class StepController:
         return (self._stage.value > SCOUT) & (errors.truncation.value <= 1) & f.not_(is_hasty | is_blind)
 
     def _proposal(self, errors: StepErrors, is_rejected: Num) -> Num:
-        """The step that the errors ask for. They grow as its square in first order, and as its cube in second."""
+        """The next step that the errors allow. They grow as its square in first order, and as its cube in second."""
         step, crossing = self.spacing.one, errors.crossing
         exponent = f.where(self.is_starting, -1 / 2, -1 / 3)
         error = f.minimum(errors.truncation.value, 1e30) + 1e-9
@@ -199,7 +206,7 @@ class StepController:
         self._is_ringing.value = rings & f.not_(self._is_ringing.value)
 
     def _follow_noise(self, is_rejected: Num, is_crawling: Num, error: Num) -> None:
-        """A nearly floating node is noisy with rounding. So where a shorter step errs no less, the floor rises."""
+        """Raises the absolute tolerances where a shorter step errs no less, as on a nearly floating node."""
         is_futile = is_crawling | (is_rejected & (error < _SLIGHT) & (error > self._rejected_error.value / 2))
         factor = f.where(is_futile, 8.0, f.where(is_rejected | self.is_starting, 1.0, 0.85))
         self.noise.value = f.clamp(self.noise.value * factor, 1.0, _MOST_NOISE)
@@ -207,9 +214,10 @@ class StepController:
         self._rejected_error.value = f.where(is_rejected, error, kept)
 
     def _adapt_shortest(self, is_accepted: Num, is_forced: Num) -> None:
-        """A jump takes two forced steps. What goes on after them is only fast, so the shortest step drops.
+        """Adapts the minimum step to a run of forced steps.
 
-        If that does not help either, the errors are the rounding noise of short steps, and the shortest step grows.
+        A jump takes two of them. What goes on after that is only fast, so the minimum drops. If that does not help
+        either, the errors are the rounding noise of short steps, and the minimum grows.
         """
         forced = f.where(is_forced, self.forced.value + 1, f.where(is_accepted, 0, self.forced.value))
         stretch = self._stretch.value
@@ -239,9 +247,9 @@ class StepController:
         self.target.value = f.where(step * 1.05 >= room, self._breakpoint.value, time + f.minimum(step, room / 2))
 
     def lengthen_shortest(self) -> Num:
-        """After the shortest step has found no solution: a chain of differentiators can make it all rounding noise.
+        """Raises the minimum step after it has found no solution. Returns whether a longer one is worth a try.
 
-        Returns whether a longer one is worth a try.
+        A chain of differentiators can make a very short step all rounding noise.
         """
         self._solvable.value = _LENGTHENING * self.shortest
         self._stage.value, self._wanted.value = UNCHECKED, 0.0

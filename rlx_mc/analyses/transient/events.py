@@ -15,7 +15,7 @@ _DISTANCE_SHARE = 0.05  # a threshold function may err by this much of its dista
 
 
 class Events:
-    """`values` are the threshold functions at the latest iterate.
+    """Locates the zeros of the threshold functions. `values` are those at the latest iterate.
 
     A function that has stayed within its tolerance of zero since it last changed sign is noise or chatter, and makes
     no events.
@@ -30,7 +30,7 @@ class Events:
         self._excursion = Array(self._count, 0.0)
 
     def update(self, x: Array, conditions: Conditions, loaded: Array, noise: Num) -> Num:
-        """Moves to `x`. Returns whether each function is on the side where it was `loaded`, and about as far."""
+        """Evaluates the functions at `x`. Returns whether each is about where it was `loaded`, on the same side."""
         self.values, self._floor, self._noise, steepness = (Array(self._count) for _ in range(4))
         self._begins_to_slide = self._equations.thresholds(x, conditions, self.values, steepness)
         agrees, settings = Cell(True, transient=True), self._settings
@@ -47,6 +47,7 @@ class Events:
         return _DISTANCE_SHARE * distance + self._floor[k] + 1e-30
 
     def crossing(self) -> Crossing:
+        """The thresholds that the step has crossed, located by linear interpolation."""
         first, last = Cell(2.0, transient=True), Cell(-1.0, transient=True)
         for k in span(0, self._count):
             old, new = self.trajectory.last[k], self.values[k]
@@ -59,19 +60,19 @@ class Events:
         return Crossing(last.value >= 0, first.value, last.value, self._begins_to_slide)
 
     def add_errors(self, errors: StepErrors) -> None:
-        """Holds the steps so short that each function's parabola shows whether it reaches zero."""
+        """Adds errors that keep the steps short enough for each function's parabola to show whether it reaches zero."""
         for k in span(0, self._count):
             errors.add_truncation(self.trajectory, k, self.values[k], self._tolerance(k))
             errors.add_dip(self.trajectory, k, self.values[k], self._noise[k])
 
     def accept(self) -> None:
-        """Comes before the trajectory takes the point."""
+        """Records how far each function has been from zero. Call it before the trajectory takes the point."""
         for k in span(0, self._count):
             old, new = self.trajectory.last[k], self.values[k]
             self._excursion[k] = f.where(old * new > 0, f.maximum(self._excursion[k], abs(new)), abs(new))
 
     def time_to_next(self, spacing: Spacing) -> Num:
-        """How far ahead of the last point some function's parabola first passes zero; infinite if not in this step."""
+        """The time from the last point until some function's parabola passes zero; infinite if not in this step."""
         past, soonest = self.trajectory, Cell(math.inf, transient=True)
         for k in span(0, self._count):
             # distance + slope·t + bend·t², turned so that the distance is positive

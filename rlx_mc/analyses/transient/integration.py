@@ -1,4 +1,4 @@
-"""The integration formulas, and the charges that they remember."""
+"""The integration formulas (backward Euler, trapezoidal and second-order Gear), and the charges' history."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from rlx_mc.jit import functions as f
 
 
 class Formula(NamedTuple):
-    """dq/dt = gain·(q - q₀) - rate_weight·(last dq/dt) - slope_weight·(the last step's Δq/Δt).
+    """One step's formula: dq/dt = gain·(q - q₀) - rate_weight·(last dq/dt) - slope_weight·(last Δq/Δt).
 
     A second-order step's local truncation error is `error_weight` times the solution's third divided difference.
     """
@@ -21,7 +21,7 @@ class Formula(NamedTuple):
 
     @staticmethod
     def chosen(step: Num, last_step: Num, is_euler: Num, is_gear: Num) -> "Formula":
-        """Backward Euler, else second-order Gear, else the trapezoidal rule."""
+        """The weights of backward Euler, else of second-order Gear, else of the trapezoidal rule."""
         inverse, both = 1 / step, step + last_step
         slope_weight = f.where(is_gear & f.not_(is_euler), step / both, 0.0)
         rate_weight = f.where(is_euler | is_gear, 0.0, 1.0)
@@ -45,7 +45,7 @@ class Charges:
             currents[row] += self.rate(formula, row, charges[row])
 
     def accept(self, formula: Formula, charges: Array, rebased: Array) -> None:
-        """`rebased` are the same `charges`, from the datum of the next step."""
+        """Moves on to the new `charges`. `rebased` are the same, counted from the datum of the next step."""
         for (row,) in each(self._rows):
             self._rate[row] = self.rate(formula, row, charges[row])
             self._slope[row] = (charges[row] - self._charge[row]) * formula.inverse_step

@@ -1,4 +1,4 @@
-"""What a transient tells of its work and of a failure. Only the nominal circuit and the pilot draws keep this log."""
+"""A transient's log of its work and of a failure. Only the nominal circuit and the pilot draws keep one."""
 
 from enum import IntEnum
 

@@ -8,7 +8,10 @@ from rlx_mc.jit import Array, Num, is_zero, plain
 
 
 class Moment(Solution):
-    """A part whose current is asked for has its own charge integrated, in `own`. At the start there is no `formula`."""
+    """Reads signals at one time point.
+
+    A part whose current is probed has its own charge integrated, in `own`. At the start there is no `formula`.
+    """
 
     def __init__(
         self,

@@ -16,6 +16,8 @@ _QUICK = 4  # iterations
 
 
 class Relaxation:
+    """The state of the pseudo-transient: a conductance from each node to its last voltage, which shrinks to 0."""
+
     def __init__(self, equations: Equations, x: Array) -> None:
         self._equations, self._x = equations, x
         self.nodes = np.flatnonzero(~equations.network.is_current).tolist()

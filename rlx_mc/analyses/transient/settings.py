@@ -13,20 +13,24 @@ _SHORTEST_SECONDS = 1e-10
 
 
 class Tolerances(NamedTuple):
+    """The tolerances of the local truncation error."""
+
     relative: Num  # a step's error, against how far the quantity has swung
     volts: Num  # the error that is allowed however small the swing
     amperes: Num
 
     def scaled(self, scale: Num) -> "Tolerances":
-        """Those under which the steps are about `scale` times as long."""
+        """The tolerances under which the steps are about `scale` times as long."""
         relative = f.maximum(self.relative * (scale * scale * scale), min(self.relative, FINEST))
         return Tolerances(relative, self.volts * (scale * scale), self.amperes * (scale * scale))
 
 
 class Settings(NamedTuple):
+    """The times and tolerances of one draw's transient."""
+
     scale: Num  # of the steps, against the usual ones
     stop: Num
-    step: Num  # the user's word on what must be resolved
+    step: Num  # that of the .tran card, which must be resolved
     longest: Num
     shortest: Num  # a change that is faster than this is a jump
     is_gear: bool

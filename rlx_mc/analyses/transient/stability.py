@@ -28,7 +28,7 @@ _FOLDS = 16.0  # a nudge is resolved until it has grown by e to this power
 
 
 class Mode(NamedTuple):
-    """What a test found, once it `has_ended`. If a mode `is_growing`, `step` resolves it, and it needs `seconds`."""
+    """The outcome of a test, once it `has_ended`. If a mode `is_growing`, steps of `step` follow it for `seconds`."""
 
     has_ended: Num
     is_growing: Num
@@ -37,6 +37,8 @@ class Mode(NamedTuple):
 
 
 class StabilityTest:
+    """Tests the linearised circuit for a growing mode, in the passes between two time steps."""
+
     def __init__(self, equations: Equations, stop: Num, starts_at_rest: bool) -> None:
         self._first_nudge = _FIRST_NUDGE if starts_at_rest else _NUDGE
         network = equations.network
@@ -62,9 +64,10 @@ class StabilityTest:
         return 2 / self._step.value
 
     def start_if_due(self, verdict: Verdict, time: Num, solves: Num, shortest: Num) -> None:
-        """A test is due at the start. A nonlinear circuit changes, so it gets more, closer together early on.
+        """Starts a test at the first point, and in a nonlinear circuit at intervals that begin short.
 
-        It also gets one after each breakpoint and threshold, as far as that leaves most of the work to the steps.
+        A nonlinear circuit also gets one after each breakpoint and threshold, as far as that leaves most of the work to
+        the steps.
         """
         is_affordable = (self._tests.value < _FREE_TESTS) | (_SOLVES_A_TESTING_ONE * self._solves.value < solves)
         is_linear = self._equations.network.is_linear
@@ -82,7 +85,7 @@ class StabilityTest:
                 self._change[k] = self._earlier[k] = 0.0
 
     def load(self, capacitance: Array, rhs: Array) -> None:
-        """The last solution is the disturbance at the middle of a step. This goes on to the end of that step."""
+        """Writes the right-hand side of the next midpoint step. The last solution is the middle of the step before."""
         middle, is_euler = self._charge_of(capacitance, self._last), self._count.value <= _EULER_STEPS
         for k in span(0, self._size):
             self._charges[k] = f.where(is_euler, middle[k], 2 * middle[k] - self._charges[k])
@@ -95,6 +98,7 @@ class StabilityTest:
         return charges
 
     def advance(self, solution: Any) -> Mode:
+        """Takes the disturbance after one more step, and says whether the test has ended."""
         is_lively, energy = Cell(False, transient=True), Cell(0.0, transient=True)
         for (k,) in each(self._states):
             change, earlier = solution[k] - self._last[k], self._earlier[k]
@@ -111,7 +115,7 @@ class StabilityTest:
         return self._sweep(is_lively.value & (self._count.value > _EULER_STEPS + 3), energy.value)
 
     def _sweep(self, is_lively: Num, energy: Num) -> Mode:
-        """Compares the last half of a dwell with the quarter before it, and moves on unless that leaves a doubt."""
+        """Chooses the test's next step. It stays at one until the energy shows whether its mode grows or decays."""
         step, dwelt = self._step.value, self._dwelt.value + 1
         check = f.where(dwelt > 1, self._next_check.value, 1)
         total, is_checked = f.where(dwelt > 1, self._energy.value, 0.0) + energy, dwelt >= check

@@ -14,7 +14,7 @@ from rlx_mc.netlist.numbers import engineering
 from rlx_mc.netlist.terms import nominal
 
 _FINEST_PULSE = 100 * TIME_RESOLUTION
-_STEPS_A_PULSE = 12  # four corners, and three steps from each
+_STEPS_A_PULSE = 12  # four breakpoints, and three steps from each
 
 
 def check_sources(circuit: Circuit, step: float, stop: float) -> None:

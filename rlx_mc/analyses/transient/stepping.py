@@ -31,7 +31,7 @@ _MAX_FORCED_STEPS_IN_A_ROW = 2000
 
 
 class _Companion:
-    """G + gain·C, by slot."""
+    """The Jacobian of a time step, G + gain·C, by slot."""
 
     def __init__(self, conductance: Array, capacitance: Array, gain: Num) -> None:
         self._conductance, self._capacitance, self._gain = conductance, capacitance, gain
@@ -41,9 +41,10 @@ class _Companion:
 
 
 class Stepping(Phase):
-    """Integrates from `x`. With `conditions.is_initial`, that is only a guess, and the parts' own `ic=` count.
+    """The phase that integrates the circuit from `x`.
 
-    `is_at_rest` says that `x` is an operating point, with no node held.
+    With `conditions.is_initial`, `x` is only a guess, and the parts' own `ic=` count. `is_at_rest` says that `x` is an
+    operating point, with no node held.
     """
 
     title = "transient"
@@ -152,9 +153,10 @@ class Stepping(Phase):
         self.running.value = goes_on
 
     def _is_hopeless(self) -> Num:
-        """Whether the latest pace falls far short of the next breakpoint. A decaying burst gets longer to show that.
+        """Whether the draw advances so slowly that it cannot reach the next breakpoint within the limit of solves.
 
-        The pace while a nudge is being resolved does not count: rounding noise can pass for a fast mode.
+        A decaying burst gets longer to show that. Steps that follow a nudge do not count, since rounding noise can pass
+        for a fast mode.
         """
         is_hopeless, time = Cell(False, transient=True), self._controller.time.value
         solves, is_resolving = self._solves.value - self._solves_at_mark.value, self._controller.is_resolving
@@ -165,7 +167,7 @@ class Stepping(Phase):
         return is_hopeless.value
 
     def _iterate(self, dx: Any) -> None:
-        """One iteration of Newton's method, and the end of the step if that was the last."""
+        """Takes one Newton iteration, and ends the time step if that was the last."""
         controller, tolerance = self._controller, self._accuracy.newton_tolerance
         dx = self._damped(dx) if self._network.threshold_count else dx
         converged, is_lost = self._newton.step(dx, tolerance)
@@ -197,7 +199,7 @@ class Stepping(Phase):
             self._end_step(converged, dx)
 
     def _damped(self, dx: Any) -> Array:
-        """A switch that opens on an inductor sends the first iterate to megavolts, which must not trip other parts."""
+        """Damps a huge Newton step, as when a switch opens on an inductor, so that it trips no other part."""
         largest, leap = Cell(0.0, transient=True), Cell(0.0, transient=True)
         for k in span(0, self._network.size):
             largest.value = f.maximum(largest.value, abs(self._x[k]))
@@ -209,6 +211,7 @@ class Stepping(Phase):
         return damped
 
     def _end_step(self, has_converged: Num, dx: Any) -> None:
+        """Estimates the truncation error, has the controller judge the step, and begins the next."""
         x, controller, accuracy, events = self._x, self._controller, self._accuracy, self._events
         spacing, blame = controller.spacing, Blame()
         moment = Moment(self._equations, x, self._now, self._own_charges, self._formula)
@@ -239,14 +242,14 @@ class Stepping(Phase):
         self._log_step(verdict, errors, blame, has_converged)
 
     def _begin_step(self) -> None:
-        """Newton's method starts from the prediction. A stability test stays at the last point."""
+        """Sets the iterate to the predictor's value. A stability test stays at the last point."""
         step, both, all_three = self._controller.spacing
         self._accuracy.unknowns.predict(self._x, Spacing(f.where(self._is_testing, 0.0, step), both, all_three))
         self._equations.restart(self._accuracy.unknowns.last)
         self._iterations.value = 0
 
     def _accept_charges(self, dx: Any) -> None:
-        """The charges move with Newton's last step too, so that they are the ones that the currents balance."""
+        """Accepts the charges, moved by Newton's last step so that they are the ones that the currents balance."""
         moved = self._equations.vector()
         for slot, row, column in each(*self._reactive[1:]):
             moved[row] -= self._capacitance[slot] * dx[column]

@@ -15,7 +15,7 @@ class Spacing(NamedTuple):
 
 
 class Trajectory:
-    """Follows the first `count` of `values`. `swing` is how far each has been from its start."""
+    """The divided differences of the first `count` of `values`, which give the predictor and the error."""
 
     def __init__(self, values: Array, count: int) -> None:
         self.count = count
@@ -38,15 +38,16 @@ class Trajectory:
         return (third * self._turn[k] < 0) & (abs(self._turn[k]) > 1)
 
     def swing(self, k: Num, value: Num) -> Num:
+        """How far quantity `k` has been from its start, with a new `value`."""
         return f.maximum(self._swing[k], abs(value - self._origin[k]))
 
     def aim_at(self, values: Array, spacing: Spacing) -> None:
-        """Becomes the straight line to a point that lies ahead."""
+        """Sets the first differences to those of the straight line to a point that lies ahead."""
         for k in span(0, self.count):
             self.first[k] = self.differences(k, values[k], spacing)[0]
 
     def accept(self, values: Array, spacing: Spacing, order: Num, is_jump: Num) -> None:
-        """Keeps the first `order` differences: the others would reach back past a breakpoint."""
+        """Takes a new point. It keeps only the first `order` differences, since others would span a breakpoint."""
         for k in span(0, self.count):
             value = values[k]
             new = self.differences(k, value, spacing)

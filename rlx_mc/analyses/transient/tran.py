@@ -47,6 +47,7 @@ class Times(NamedTuple):
         return min(self.max_step or self.stop, self.stop / _FEWEST_STEPS)
 
     def reported(self) -> Reals:
+        """The times at which waveforms get statistics."""
         intervals = max(round(min((self.stop - self.begin) / self.step, MOST_REPORTED)), 1)
         return np.linspace(self.begin, self.stop, intervals + 1)
 
@@ -72,6 +73,8 @@ def _read_times(fields: Fields) -> Times:
 
 
 class Tran(Analysis):
+    """A .tran card."""
+
     def __init__(self, fields: Fields, circuit: Circuit, outputs: Outputs) -> None:
         super().__init__(fields, circuit, outputs)
         self.times = read_at_corners(fields, circuit, _read_times)

@@ -39,6 +39,7 @@ class StepErrors:
         self.rings = Cell(False, transient=True)
 
     def add_truncation(self, past: Trajectory, k: Num, value: Num, tolerance: Num) -> Num:
+        """Adds and returns the local truncation error of quantity `k`, in units of `tolerance`."""
         _, second, third = past.differences(k, value, self._spacing)
         error = abs(f.where(self._is_euler, second, third) * self._weight) * (1 / tolerance)
         self.rings.value |= past.alternates(k, third) & (error > _NOTICEABLE)
@@ -46,7 +47,7 @@ class StepErrors:
         return error
 
     def add_dip(self, past: Trajectory, k: Num, value: Num, noise: Num) -> None:
-        """A function that turns round within the step must stay clear of zero there, or it could graze unseen."""
+        """Adds an error if a threshold function turns round near zero within the step, where it could graze unseen."""
         first, second, _ = past.differences(k, value, self._spacing)
         lead = f.maximum(abs(second) * self._spacing.one - abs(first), 0.0)
         room = 2 * abs(second) * (f.minimum(abs(value), abs(past.last[k])) + noise) + 1e-300
@@ -54,11 +55,11 @@ class StepErrors:
         self.truncation.value = f.maximum(self.truncation.value, f.minimum(error, _STEEPEST_DIP))
 
     def add_sag(self, past: Trajectory, k: Num, value: Num, tolerance: Num) -> None:
-        """Counts the distance from the chord. Between its ends, a monotonic part can hide no more than that."""
+        """Adds the distance from the chord, which is all that a monotonic part can hide between two points."""
         second, step = past.differences(k, value, self._spacing)[1], self._spacing.one
         self.unseen.value = f.maximum(self.unseen.value, abs(second) * (step * step / 4) * (1 / tolerance))
 
     def add_movement(self, past: Trajectory, k: Num, value: Num, tolerance: Num) -> None:
-        """Counts the whole change, within which an arbitrary function could hide a pulse."""
+        """Adds the whole change, within which an arbitrary function could hide a pulse."""
         moved = (value - past.last[k]) * (1 / tolerance)
         self.unseen.value = f.maximum(self.unseen.value, moved * moved)

@@ -15,6 +15,8 @@ from rlx_mc.jit.ir import TILE, Program
 
 
 class DxilKernel(PairKernel):
+    """A kernel that runs as a converted DXIL shader."""
+
     def __init__(self, program: Program, gpu: Gpu) -> None:
         super().__init__(program, fma=False)
         self._pipeline = Pipeline(compile_mlir(mlir_source.source(self.lowered)), gpu)
@@ -29,6 +31,8 @@ class DxilKernel(PairKernel):
 
 
 class Dxil(PairBackend):
+    """The back end for Apple GPUs, through DXIL."""
+
     name = "dxil"
 
     def __init__(self) -> None:
@@ -43,7 +47,7 @@ class Dxil(PairBackend):
         return DxilKernel(program, self._gpu)
 
     def solve(self, matrices: DeviceArray, rhs: DeviceArray) -> DeviceArray:
-        """The dense LU needs barriers and shared memory, which this route lacks."""
+        """Solves on the CPU, since the dense LU needs barriers and shared memory, which this route lacks."""
         return self.host.solve(matrices, rhs)
 
 

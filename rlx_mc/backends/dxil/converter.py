@@ -31,6 +31,8 @@ class Location(NamedTuple):
 
 
 class Converted(NamedTuple):
+    """A metallib, and the locations of its resources."""
+
     metallib: bytes
     entry: str
     locations: list[Location]
@@ -55,7 +57,7 @@ def library() -> ctypes.CDLL:
 
 
 def convert(container: bytes) -> Converted:
-    """There is no root signature, so the converter lays the resources out by itself, and says where."""
+    """Converts a DXIL container. It has no root signature, so the converter lays the resources out by itself."""
     functions, objects = library(), ExitStack()
 
     def call(name: str, *arguments: Any, result: Any = None) -> Any:

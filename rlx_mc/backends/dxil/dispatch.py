@@ -32,6 +32,8 @@ def argument_buffer(locations: Sequence[Location], buffers: Mapping[int, tuple[i
 
 
 class Gpu:
+    """The Metal device and its command queue."""
+
     def __init__(self) -> None:
         need = "the dxil back end needs a Mac with Apple silicon and PyObjC; install rlxmc with its [dxil] extra"
         try:
@@ -50,6 +52,8 @@ class Gpu:
 
 
 class Pipeline:
+    """A shader that is ready to run on the GPU."""
+
     def __init__(self, shader: Shader, gpu: Gpu | None = None) -> None:
         self._gpu = gpu = gpu or Gpu()
         converted = convert(shader.container)

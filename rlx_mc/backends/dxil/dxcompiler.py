@@ -49,6 +49,8 @@ def _content(blob: c_void_p) -> bytes:
 
 
 class DxCompiler:
+    """The loaded library."""
+
     def __init__(self) -> None:
         self._library = libraries.load("dxcompiler", VARIABLE, _folders(), _REMEDY)
         if not hasattr(self._library, "DxcCreateInstance"):
@@ -61,7 +63,7 @@ class DxCompiler:
             raise InputError(f"this libdxcompiler is too old; {_REMEDY}")
 
     def assemble(self, text: str) -> bytes:
-        """A container that the validator has accepted."""
+        """Assembles `text` into a container, which the validator must accept."""
         with self._session(_ASSEMBLER, text.encode()) as (objects, assembler, source):
             outcome = _checked(objects, _made(objects, assembler, _ASSEMBLE, source), "assembler")
             return self.validate(_content(_made(objects, outcome, _GET_RESULT)))

@@ -13,7 +13,7 @@ _FABS, _FMA = 6, 47
 
 
 def intrinsic(module: Module, callee: str, operands: list[Scalar]) -> Scalar:
-    """`callee` is a name like llvm.sqrt.f32."""
+    """Writes the DXIL operation for `callee`, which is a name like llvm.sqrt.f32."""
     name, type = callee.split(".")[1], operands[0].type if operands else ""
 
     def operation(kind: str, code: int, *given: Scalar) -> Scalar:

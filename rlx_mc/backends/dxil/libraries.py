@@ -11,7 +11,7 @@ from rlx_mc.errors import InputError
 
 
 def load(stem: str, variable: str, folders: Iterable[Path], remedy: str) -> ctypes.CDLL:
-    """The environment's `variable` may name the file or its folder. Then no other place is tried."""
+    """Loads a library. If the environment's `variable` names the file or its folder, no other place is tried."""
     name = {"win32": "{}.dll", "darwin": "lib{}.dylib"}.get(sys.platform, "lib{}.so").format(stem)
     if chosen := os.environ.get(variable):
         try:

@@ -39,7 +39,7 @@ _Values = dict[str, Any]
 
 
 def lower(kernel: Kernel, group: Sequence[int]) -> str:
-    """Buffers take slots in the order of the arguments. One that is stored to is a UAV, and any other an SRV."""
+    """Rewrites `kernel` as a shader. Buffers take slots in order: one that is stored to is a UAV, any other an SRV."""
     lowering = _Lowering(kernel)
     lowering.kernel()
     return lowering.module.text(kernel.name, group)

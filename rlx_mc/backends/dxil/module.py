@@ -24,7 +24,7 @@ def word(x: int | str) -> Scalar:
 
 
 class Module:
-    """One function. No instruction has a fast-math flag, which is how DXIL says `precise`."""
+    """A module of one function. No instruction has a fast-math flag, which is how DXIL says `precise`."""
 
     def __init__(self) -> None:
         self.entry: list[str] = []  # lines that run before all others
@@ -81,7 +81,7 @@ def _metadata(name: str, group: Sequence[int], flags: int, srvs: list[int], uavs
         return f"!{len(nodes) - 1}"
 
     def ranges(slots: list[int], struct: str, *rest: object) -> str:
-        """Each has its number, symbol, name, space, slot, count and kind."""
+        """The metadata of resource ranges: each one's number, symbol, name, space, slot, count and kind."""
         fields = [(k, f"%struct.{struct}* undef", f'!"buffer{s}"', 0, s, 1, _RAW_BUFFER) for k, s in enumerate(slots)]
         return node(*[node(*each, *rest, "null") for each in fields]) if slots else "null"
 

@@ -36,7 +36,7 @@ class Layout(NamedTuple):
 
 
 class Instruction(NamedTuple):
-    """Operands are constants, or the names of values, blocks and functions.
+    """One LLVM instruction, whose operands are constants or the names of values, blocks and functions.
 
     `detail` is a comparison's predicate, a field's position, the `Layout` of memory, or a phi's blocks.
     """
@@ -49,11 +49,15 @@ class Instruction(NamedTuple):
 
 
 class Function(NamedTuple):
+    """One LLVM function."""
+
     parameters: dict[str, str]  # their types, by name
     blocks: dict[str, list[Instruction]]
 
 
 class Kernel(NamedTuple):
+    """The entry function of a module, with what it needs."""
+
     name: str
     group: str | None  # its attribute hlsl.numthreads
     body: Function
@@ -89,7 +93,7 @@ def read(llvm_ir: str, entry: str | None) -> Kernel:
 
 
 def _entry(defined: dict[str, Any], wanted: str | None) -> str:
-    """Unless it is named, the kernel is the function that takes a thread id, returns nothing, and is not called."""
+    """Finds the kernel: unless it is named, the function that takes a thread id, returns nothing and is not called."""
     if wanted:
         if wanted not in defined:
             raise InputError(f"there is no function {wanted}; choose from {listing(defined)}")
@@ -108,7 +112,7 @@ def _entry(defined: dict[str, Any], wanted: str | None) -> str:
 
 
 def _tidy(module: Any) -> None:
-    """None of these passes touches the arithmetic."""
+    """Runs LLVM's passes that simplify the module without touching its arithmetic."""
     passes = binding.create_new_module_pass_manager()
     passes.add_always_inliner_pass()
     passes.add_sroa_pass()
@@ -147,7 +151,7 @@ def _operand(x: Any) -> Scalar | str:
 
 
 def _detail(x: Any, op: str) -> Any:
-    """llvmlite has no getters for predicates, positions and pointee types, so it prints the instruction for them."""
+    """An instruction's predicate, position or pointee type, read from its text since llvmlite has no getters."""
     if op == "phi":
         return [block.name for block in x.incoming_blocks]
     if op not in ("icmp", "fcmp", "extractvalue", "insertvalue", "getelementptr", "alloca"):

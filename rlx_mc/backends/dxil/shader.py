@@ -16,12 +16,16 @@ _GROUP_AT = 36  # bytes into that part's runtime information
 
 
 class Resource(NamedTuple):
+    """A buffer that a shader binds."""
+
     kind: str  # SRV if the kernel only reads it, and else UAV
     space: int
     slot: int  # its place among the kernel's buffer arguments
 
 
 class Shader(NamedTuple):
+    """A validated container, with its resources."""
+
     container: bytes
     group: tuple[int, int, int]  # threads
     resources: list[Resource]  # without the buffers that the kernel never touches

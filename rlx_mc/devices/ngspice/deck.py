@@ -14,7 +14,7 @@ from rlx_mc.netlist.terms import Formula, Knob, Variable, substitute
 
 
 class InexpressibleError(Exception):
-    """ngspice has no way to say this. The message names what it lacks."""
+    """Raised for what ngspice has no way to say. The message names what it lacks."""
 
 
 def text_of(value: Any) -> str:
@@ -31,7 +31,10 @@ def assignments(values: Mapping[str, Any]) -> list[str]:
 
 
 class NgspiceDeck:
-    """`metered` are the parts whose current is read. It must be complete before those parts are written."""
+    """The lines of a netlist for ngspice, with the values of one draw.
+
+    `metered` are the parts whose current is read. It must be complete before those parts are written.
+    """
 
     def __init__(
         self,
@@ -73,7 +76,7 @@ class NgspiceDeck:
         return self._nodes.of((owner, self._counts[owner]), re.sub(r"\W", "_", f"_{owner}_{self._counts[owner]}"))
 
     def name(self, letter: str, owner: str, role: str = "") -> str:
-        """Of the card that stands for the part `owner`, or of one that plays a `role` beside it."""
+        """The name of the card that stands for the part `owner`, or of one that plays a `role` beside it."""
         if owner[0] == letter and not role:
             return self._parts.of(owner, owner)
         return self._parts.of((letter, owner, role), ".".join(filter(None, [letter, owner, role])))
@@ -82,7 +85,7 @@ class NgspiceDeck:
         self.lines.append(" ".join(text_of(word) for word in words if word is not None))
 
     def model(self, part: Part, kind: str, *words: str) -> str:
-        """Parts share a model unless the draw tells theirs apart."""
+        """The name of a model card with these `words`. Parts share one unless the draw tells theirs apart."""
         key = part.model, f"{kind} ({' '.join(words)})"
         if key not in self.models:
             wanted = re.sub(r"\W", "_", f"m_{part.model}")
@@ -92,7 +95,7 @@ class NgspiceDeck:
         return self.models[key]
 
     def meter(self, name: str) -> str:
-        """The voltage source through which the current of all `m` copies of a part flows."""
+        """The name of the voltage source through which the current of all `m` copies of a part flows."""
         self.metered.add(name)
         is_own = self.parts[name].device.plain_letter == "v"
         return self.name("v", name, "" if is_own else "meter")
@@ -101,7 +104,7 @@ class NgspiceDeck:
         return float(self.value(self.parts[name].parameters["m"]))
 
     def comment(self, text: str) -> None:
-        """The space keeps it from being a `*#` command, and without a backslash it cannot run on."""
+        """Adds a comment. Its space keeps it from being a `*#` command, and without a backslash it cannot run on."""
         self.lines.append("* " + "".join(c if c.isprintable() and c != "\\" else "?" for c in text))
 
     def warn(self, text: str) -> None:

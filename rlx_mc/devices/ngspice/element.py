@@ -1,4 +1,4 @@
-"""One part on its way onto the deck: its values in this draw, and the small parts that ngspice needs beside it."""
+"""One part that is being written: its values in this draw, and the small parts that ngspice needs beside it."""
 
 from typing import Any
 
@@ -14,7 +14,10 @@ _RATE_FARADS = 1e-6  # makes currents of a size that ngspice's tolerances suit
 
 
 class Element:
-    """`p` has the parameters. `high` and `low` are the two terminals; `high` moves inward as parts go in series."""
+    """Writes the cards of one part, whose parameters in this draw are `p`.
+
+    `high` and `low` are the two terminals. `high` moves inward as parts are put in series.
+    """
 
     def __init__(self, deck: NgspiceDeck, part: Part) -> None:
         self.deck, self.part, self.name = deck, part, part.name
@@ -27,12 +30,15 @@ class Element:
             self.meter()
 
     def add(self, letter: str, *words: Any, role: str = "", **values: Any) -> None:
+        """Adds a card for the part, or for one that plays a `role` beside it."""
         self.deck.add(self.deck.name(letter, self.name, role), *words, *assignments(values))
 
     def across(self, letter: str, *words: Any, role: str = "", **values: Any) -> None:
+        """Adds a card between the two terminals."""
         self.add(letter, self.high, self.low, *words, role=role, **values)
 
     def in_series(self, letter: str, role: str, *words: Any, **values: Any) -> None:
+        """Adds a card in series with the high terminal."""
         outer, self.high = self.high, self.new_node()
         self.add(letter, outer, self.high, *words, role=role, **values)
 
@@ -43,7 +49,7 @@ class Element:
         self.deck.warn(f"{self.part.place}: ngspice has no {lack}")
 
     def meter(self, always: bool = False) -> None:
-        """A source of 0 V in series, if the part's current is read."""
+        """Adds a source of 0 V in series, if the part's current is read."""
         if (always or self.name in self.deck.metered) and not self._has_meter:
             self._has_meter = True
             self.in_series("v", "meter", 0)
@@ -52,7 +58,7 @@ class Element:
         return {"m": None if self.m == 1 else self.m}
 
     def temperature_fields(self) -> dict[str, Any]:
-        """The part's own temperature. One that follows the circuit's goes on doing so in a sweep."""
+        """The `temp` or `dtemp` of a card. A part that follows the circuit's temperature does so in a sweep too."""
         term, ambient = self.part.parameters["temp"], self.deck.globals.temperature
         if any(isinstance(leaf, Knob) and leaf.name == "temp" for leaf in leaves([term])) or term == ambient:
             return {"dtemp": self.p["temp"] - self.deck.temperature or None}
@@ -68,7 +74,7 @@ class Element:
         return self.p[role] / self.m, self.noise() if is_noisy else {"noisy": 0}
 
     def noise(self) -> dict[str, Any]:
-        """The fields of a resistor that belongs to the part."""
+        """The fields that give a resistor the part's own noise temperature."""
         return {"noisy": 0} if self.part.device.is_noiseless else self.temperature_fields()
 
     def warn_if_noiseless(self) -> None:
@@ -98,7 +104,7 @@ class Element:
         return volts(*[self.nodes[terminal] for terminal in terminals])
 
     def rate(self, x: Operand, initial: float | None = None) -> str:
-        """dx/dt, as the current into a capacitor. ngspice's own ddt is 0 in AC."""
+        """Adds a capacitor whose current is dx/dt, and returns that. ngspice's own ddt is 0 in AC."""
         driven, plate = self.new_node(), self.new_node()
         self.add("b", driven, GROUND, role=driven, v=x)
         self.add("c", driven, plate, _RATE_FARADS, role=driven, ic=initial)
@@ -115,7 +121,7 @@ class Element:
         return volts(node)
 
     def _delayed(self, x: Operand, seconds: float) -> str:
-        """`x` at the far end of a matched line."""
+        """Adds a matched line, and returns `x` at its far end."""
         near, far = self.new_node(), self.new_node()
         self.add("b", near, GROUND, role=near, v=x)
         self.add("t", near, GROUND, far, GROUND, role=near, z0=1, td=seconds)
@@ -123,7 +129,7 @@ class Element:
         return volts(far)
 
     def expression(self) -> Operand:
-        """The part's `value`, with the parts that its ddt, idt and delay need."""
+        """The formula of the part's `value`. It adds the parts that its ddt, idt and delay need."""
         formula, rates, integrals, delays = self.p["value"]
         own: dict[str, str] = {}
 

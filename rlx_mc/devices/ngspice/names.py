@@ -1,4 +1,4 @@
-"""Names that ngspice reads as names, and as nothing else."""
+"""Chooses names that ngspice cannot mistake for keywords, comments or punctuation."""
 
 import re
 from collections.abc import Iterable
@@ -15,12 +15,12 @@ def _safe(name: str) -> str:
 
 
 def is_plain(name: str) -> bool:
-    """Whether it may stand in .meas and .print, which ngspice hands to its command interpreter."""
+    """Whether `name` may stand in .meas and .print, which ngspice hands to its command interpreter."""
     return re.fullmatch(r"[a-z0-9_]+|[a-z_][a-z0-9_.]*", name) is not None
 
 
 class UniqueNames:
-    """One name for each key, and no two alike. Those of `own` that need no change keep theirs."""
+    """Gives each key a safe name of its own. Those of `own` that are safe already stay as they are."""
 
     def __init__(self, own: Iterable[str] = ()) -> None:
         self._given: dict[object, str] = {name: name for name in own if _safe(name) == name}

@@ -41,6 +41,7 @@ _FORMS |= {
 
 
 def fill(form: str, *operands: Operand) -> str:
+    """Puts `operands` into the numbered places of `form`."""
     return form.format(*[x if isinstance(x, str) else f"({text_of(x)})" if x < 0 else text_of(x) for x in operands])
 
 
@@ -49,7 +50,7 @@ def scaled(factor: float, x: Operand) -> Operand:
 
 
 def _power(x: Operand, y: Operand) -> str:
-    """Simulators differ on a negative base, so none is left to them."""
+    """Spells x**y so that no simulator sees a negative base, on which they differ."""
     if isinstance(y, str):
         return fill("((({0} < 0) ? cos({2} * {1}) : 1) * pow(abs({0}), {1}))", x, y, math.pi)
     if y % 1:
@@ -91,7 +92,7 @@ def _table(x: Operand, *points: Any) -> str:
 
 
 def _rounded_table(x: Operand, *points: Any) -> str:
-    """The sharp table, and at each corner the parabola that rounding adds to it."""
+    """Spells the sharp table, and at each knot the parabola that rounding adds to it."""
     summands, inputs = [_table(x, *points)], points[::2]
     lengths = [right - left for left, right in itertools.pairwise(inputs)]
     for k, corner in enumerate(inputs if lengths else ()):
@@ -117,7 +118,7 @@ _SPELLINGS: dict[Callable[..., Any], Callable[..., str]] = {
 
 
 def spell(term: Any, signal: Callable[[Signal], str]) -> Operand:
-    """`term` holds only numbers and signals."""
+    """The text of `term`, which holds only numbers and signals. `signal` gives the text of each signal."""
     done: dict[Any, str] = {}
 
     def operand(term: Any) -> Operand:

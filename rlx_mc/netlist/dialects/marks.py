@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Mark(NamedTuple):
-    """A mark `is_proof` unless users add it to the netlists of any simulator, as they do with mc() or DEV."""
+    """A spelling that points to some dialects. It `is_proof` unless users add it to any, as they do mc() or DEV."""
 
     pattern: str
     dialects: str

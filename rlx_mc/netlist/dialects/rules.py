@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False)
 class Rule(Generic[T]):
-    """`usual` is also the reading of a netlist whose dialect is not known.
+    """One point on which simulators differ. `usual` is also the reading when the dialect is not known.
 
     A rule that `needs_proof` changes the meaning of ordinary text. It departs from `usual` only if the dialect is
     named, or told by a mark that users do not add to other simulators' netlists.

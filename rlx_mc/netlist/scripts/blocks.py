@@ -19,14 +19,14 @@ class Statement(NamedTuple):
     otherwise: tuple["Statement", ...] = ()
 
     def keywords(self) -> Iterator[str]:
-        """Of this command and all inside it."""
+        """The keywords of this command and of all inside it."""
         yield self.command.keyword
         for inner in (*self.body, *self.otherwise):
             yield from inner.keywords()
 
 
 def statements(commands: Iterable[Card]) -> tuple[Statement, ...]:
-    """A block that lacks its `end` ends with the script, and an `end` too many is ignored. `quit` ends it too."""
+    """Nests `commands` into blocks, up to any `quit`. A missing `end` is supplied, and a spare one ignored."""
     return tuple(takewhile(lambda found: found.command.keyword not in _QUITS, _block(iter(commands), 0)[0]))
 
 

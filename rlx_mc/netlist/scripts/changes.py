@@ -17,7 +17,7 @@ Translate = Callable[[str, str], Value]  # takes an expression, and what to name
 
 
 def alteration(names: Names, keyword: str, text: str, translate: Translate) -> tuple[Target, Value]:
-    """What `alter` or `altermod` sets."""
+    """The target and the value of an `alter` or `altermod` command."""
     if not (found := _AT.fullmatch(text) or _WITH_EQUALS.fullmatch(text) or _OLD_STYLE.fullmatch(text)):
         raise InputError("cannot be read")
     name, key, rest = found.groups("")
@@ -30,7 +30,7 @@ def alteration(names: Names, keyword: str, text: str, translate: Translate) -> t
 
 
 def parameter(text: str, translate: Translate, known: set[str]) -> tuple[Target, Value]:
-    """What `alterparam` sets."""
+    """The target and the value of an `alterparam` command."""
     found = _WITH_EQUALS.fullmatch(text)
     if not found or found[2] or found[1] not in known:
         raise InputError("names no top-level parameter")

@@ -30,6 +30,8 @@ def part_name(name: str) -> str:
 
 
 class Contents:
+    """An index of the netlist's nodes, parts and models."""
+
     def __init__(self, scope: Scope) -> None:
         self._main = scope.definition
         self._nodes = {node for card in self._main.parts for node in self._pins(card)}
@@ -40,7 +42,7 @@ class Contents:
         return [pin.strip("(),") for pin in pins if pin not in self._main.models and not pin.startswith("{")]
 
     def has_node(self, name: str) -> bool:
-        """A name inside an instance is taken on trust."""
+        """Whether the circuit has the node `name`. One inside an instance is taken on trust."""
         return name in self._nodes or (
             name.startswith("x") and self.part(name.partition(".")[0]) is not None and "." in name
         )

@@ -33,7 +33,10 @@ _MEASURE_WORD = re.compile(r"(?:'[^']*'|\{[^{}]*\}|\((?:[^()]|\([^()]*\))*\)|[^\
 
 
 class Commands:
-    """`own` are the netlist's analysis cards, by kind. `options` gathers those that change no circuit."""
+    """Applies commands to a script's state.
+
+    `own` are the netlist's analysis cards, by kind. `options` gathers the options that change no circuit.
+    """
 
     def __init__(self, scope: Scope, own: dict[str, Card], own_measures: set[str], in_radians: bool) -> None:
         self.names = Names(scope, own_measures)
@@ -122,7 +125,7 @@ class Commands:
         return whole._replace(fault="is filled element by element")
 
     def _forget(self, command: Card) -> None:
-        """`unlet` frees a name. That of a result stays a result, under a key that nothing can read."""
+        """Follows `unlet`, which frees a name. A result stays one, under a key that nothing can read."""
         words = self.expanded(command).split()
         for name in words[:1] if command.keyword == "compose" else words:
             key = self.names.home(name.rpartition(".")[2])
@@ -250,7 +253,7 @@ class Commands:
             state.open_plot(Plot(self.names.numbered("plot#", (command, own_kind)), own_kind, run), kind)
 
     def _linearize(self, command: Card, _: str) -> None:
-        """Its even points are only another view of the same waveforms."""
+        """Follows `linearize`, whose even points are only another view of the same waveforms."""
         old = self.state.plot
         self.state.open_plot(old._replace(key=self.names.numbered("plot#", command)), "tran")
         for (plot, name), value in list(self.state.vectors.items()):
@@ -276,7 +279,7 @@ class Commands:
             state.plot = state.plots.get(name) or (alike[-1] if alike else UNKNOWN_PLOT)
 
     def _destroy(self, _: Card, text: str) -> None:
-        """The plots can no longer be named. Their vectors stay results."""
+        """Follows `destroy`. The plots can no longer be named, but their vectors stay results."""
         state = self.state
         named = [state.plots.get(name) for name in text.split()] or [state.plot]
         gone = [plot for plot in state.plots.values() if plot != CONSTANTS and (text == "all" or plot in named)]

@@ -21,7 +21,7 @@ def varying_name(names: Names, key: Hashable) -> str:
 
 
 class Trend(NamedTuple):
-    """In pass k, counted from 0, the condition compares `first` + k·`step` with 0."""
+    """A loop's condition as a straight line: in pass k, counted from 0, it compares `first` + k·`step` with 0."""
 
     comparison: str
     first: float
@@ -39,13 +39,13 @@ class Trend(NamedTuple):
         return next((number for number in (0, *self._turning_passes()) if not self._holds(number)), None)
 
     def after_first(self) -> bool | None:
-        """Its truth in every pass but the first, if that is the same."""
+        """The condition's truth in every pass but the first, if that is the same."""
         truths = {self._holds(number) for number in (1, *self._turning_passes()) if number}
         return truths.pop() if len(truths) == 1 else None
 
 
 class Counters:
-    """From the state at a loop's `entry`, and that at the `end` of any pass."""
+    """A loop's counters, found from the state at its `entry` and that at the `end` of any pass."""
 
     def __init__(self, names: Names, entry: State, end: State) -> None:
         self._names = names
@@ -54,7 +54,7 @@ class Counters:
         self._following = {varying_name(names, key): end.vectors[key].text for key in keys}
 
     def trend(self, comparison: str, difference: str) -> Trend | None:
-        """Of a formula that moves by the same step in each pass."""
+        """The trend of a comparison, if its formula moves by the same step in each pass."""
         counters = [name for name in VARYING.findall(difference) if name in self._first]
         numbers = {name: self._names.constant(self._first[name]) for name in counters}
         values = []

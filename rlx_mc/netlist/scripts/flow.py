@@ -24,6 +24,8 @@ _JUMPS = ("break", "continue", "goto")
 
 
 class Flow:
+    """An abstract interpreter of a script's branches and loops."""
+
     def __init__(self, commands: Commands) -> None:
         self._commands = commands
         self._names = commands.names
@@ -47,7 +49,7 @@ class Flow:
                 self._commands.follow(command)
 
     def _jump(self, command: Card) -> None:
-        """A `break` that depends on the pass only ends the loop. After any other jump, commands may be left out."""
+        """Follows a jump. A `break` that depends on the pass only ends the loop; any other may skip commands."""
         state = self._names.state
         self._may_leave |= command.keyword != "continue"
         if command.keyword != "break" or not state.doubt:
@@ -75,7 +77,7 @@ class Flow:
         after.doubt = next((end.doubt for end in ends if end.doubt != _CONDITIONAL), before.doubt)
 
     def _chosen(self, command: Card, condition: Value, key: Hashable, *values: Value | None) -> Value:
-        """A vector that both branches leave with a value is a choice between the two."""
+        """The value of a vector that both branches set, as a choice between the two."""
         there = [value._replace(fault="") if value.fault == _CONDITIONAL else value for value in values if value]
         is_plain = (
             not any(value.is_complex or value.element or NO_VALUE in value.text for value in [condition, *there])
@@ -158,7 +160,7 @@ class Flow:
 
 
 def _hold_draws(table: dict[Any, Value]) -> None:
-    """What was drawn before a loop is the same in all its passes, which a draw's own random value is not."""
+    """Marks the random values that were drawn before a loop: they are the same in all passes, unlike a draw's."""
     for key, value in table.items():
         if value.is_random and not value.element:
             table[key] = value._replace(fault="is drawn once before the loop, for all its passes")

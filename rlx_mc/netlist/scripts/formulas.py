@@ -78,7 +78,7 @@ class Formulas:
         self._draws = 0
 
     def of(self, text: str | Tree) -> Value:
-        """A fault of the expression becomes the value's."""
+        """Translates the expression `text`. If it cannot be translated, the value carries the fault."""
         try:
             return self._value(parse(text) if isinstance(text, str) else text, {})
         except InputError as error:

@@ -24,7 +24,7 @@ _TERMINALS = ("ic", "ib", "ie")
 
 
 class Names:
-    """Reads names in `state`. What cards will need of it is kept in the tables, under the names that formulas use."""
+    """Resolves names in `state`, and keeps what cards will need of them under the names that formulas use."""
 
     def __init__(self, scope: Scope, own_measures: set[str]) -> None:
         self.state = State()
@@ -75,7 +75,7 @@ class Names:
         return (self.state.plots[plot], rest) if rest and plot in self.state.plots else (self.state.plot, name)
 
     def home(self, name: str) -> tuple[str, str]:
-        """Where `let` puts a vector: it overwrites one that it can see, and else makes one in the current plot."""
+        """The key under which `let` puts a vector: that of one it can see, or else a new one in the current plot."""
         plot, own = self.split(name)
         is_constant = (CONSTANTS.key, own) in self.state.vectors or own in _CONSTANTS or own == "i"
         is_hidden = (plot.key, own) in self.state.vectors or (plot.run and self.contents.has_node(own))
@@ -132,7 +132,7 @@ class Names:
         return Value(text, axis, is_complex=axis == "ac", is_at_bias=not axis, runs=frozenset([plot.run]))
 
     def voltage(self, plot: Plot, node: str) -> Value:
-        """As in ngspice, v(x) is the vector x, be it a node's or not."""
+        """The value of v(`node`). As in ngspice, that is the vector of this name, be it a node's or not."""
         if node in (GROUND, "gnd"):
             return Value.of(0.0)
         if UNKNOWN in node:

@@ -16,7 +16,7 @@ Either = Callable[[Hashable, Value | None, Value | None], Value]  # one value fo
 
 
 class Plot(NamedTuple):
-    """ngspice's word for a group of vectors. `key` tells it from others, and `kind` says which it has of itself."""
+    """A group of vectors, which ngspice calls a plot. `key` identifies it, and `kind` names its analysis."""
 
     key: str
     kind: str = ""
@@ -39,6 +39,8 @@ class Solve(NamedTuple):
 
 @dataclass
 class State:
+    """A script's vectors, variables, plots and changes at one command."""
+
     vectors: dict[tuple[str, str], Value] = field(default_factory=dict)  # by plot's key and name
     variables: dict[str, str] = field(default_factory=lambda: {"sim_status": "0"})
     functions: dict[tuple[str, int], tuple[tuple[str, ...], Tree]] = field(default_factory=dict)  # by name and arity
@@ -59,13 +61,13 @@ class State:
         return frozenset((target, value.text) for target, value in self.changes.items())
 
     def facts(self) -> tuple[object, ...]:
-        """All that later commands depend on."""
+        """The parts of the state that later commands depend on."""
         texts = [{key: value.text for key, value in values.items()} for values in (self.vectors, self.parameters)]
         plots = self.plots, self.plot, self.plot_number
         return *texts, *plots, self.circuit(), self.variables, self.functions, self.reading
 
     def joined(self, other: "State", either: Either) -> "State":
-        """What is known after one of two ways. The solves and the doubt are this one's."""
+        """The state after either of two branches. The solves and the doubt are this one's."""
         is_numbered = self.plots.keys() == other.plots.keys() and self.plot_number == other.plot_number
         return State(
             vectors=_joined(self.vectors, other.vectors, either),

@@ -24,6 +24,8 @@ _CLOSERS = {"(": ")", "{": "}", "'": "'"}
 
 
 class _Parser:
+    """A precedence-climbing parser."""
+
     def __init__(self, text: str) -> None:
         self.text = text
         self.position = 0

@@ -10,7 +10,7 @@ NO_VALUE = "none#"  # the text of a value that has no formula
 
 
 class Target(NamedTuple):
-    """What a script changes. A part or a model has the `key` of one parameter."""
+    """A value that a script changes. A part or a model has the `key` of one parameter."""
 
     kind: str  # part, model, param or option; or, for what cannot be followed, change or source
     name: str
