@@ -4,7 +4,7 @@ BIN := .venv/bin
 
 .PHONY: example test lint bench setup clean
 
-example: setup
+example: .venv/installed
 	$(BIN)/rlxmc run netlists/divider.cir --draws 10000
 
 test: setup
@@ -21,11 +21,16 @@ bench: setup
 	$(BIN)/python benchmarks/startup.py --memory
 
 # An editable install compiles no bytecode, and a short run would spend a fifth of its time on that.
-setup: .venv/installed
+setup: .venv/dev-installed
 	@$(BIN)/python -m compileall -q rlx_mc
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -e .
+	@$(BIN)/python -m compileall -q rlx_mc
+	touch $@
+
+.venv/dev-installed: .venv/installed
 	$(BIN)/pip install -q -e '.[dev]'
 	touch $@
 

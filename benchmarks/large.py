@@ -41,14 +41,16 @@ def main():
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--draws", type=int, default=20_000)
     options = parser.parse_args()
-    text, output = bank(options.copies), "v(mean)"
+    text = bank(options.copies)
+    output = "v(mean)"
     with tempfile.TemporaryDirectory() as folder:
         os.environ["RLXMC_CACHE"] = folder  # so that no kernel is compiled already
         (path := Path(folder, "large.cir")).write_text(text)
         start = time.perf_counter()
         result = rlx_mc.run(path, options.draws, backend=options.backend, threads=options.threads)
         ready = time.perf_counter() - start - result.solve_s
-        ngspice_mc.HERE, ngspice_mc.JOBS["large"] = Path(folder), ([output], 40, 1)
+        ngspice_mc.HERE = Path(folder)
+        ngspice_mc.JOBS["large"] = ([output], 40, 1)
         baseline = max(ngspice_mc.rates("large").values()) if shutil.which("ngspice") else math.nan
     rate = result.draws / result.solve_s
     print(f"{20 * options.copies} transistors: read, solved once and compiled in {ready:.1f} s")

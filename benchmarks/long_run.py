@@ -12,7 +12,8 @@ from pathlib import Path
 
 import rlx_mc
 
-SIGMA, REACH = 20e3 * 0.001 / 3, 5
+SIGMA = 20e3 * 0.001 / 3
+REACH = 5
 
 
 def main(draws="1e11", backend="cuda"):
@@ -21,7 +22,8 @@ def main(draws="1e11", backend="cuda"):
     result = rlx_mc.run(
         Path(__file__).parent / "circuits" / "ladder.cir", draws, specs={"v(n0)/i(Rt)": limits}, backend=backend
     )
-    seconds, expected = time.perf_counter() - began, result.draws * math.erfc(REACH / math.sqrt(2))
+    seconds = time.perf_counter() - began
+    expected = result.draws * math.erfc(REACH / math.sqrt(2))
     print(f"{result.draws:,} draws on {result.backend}: {seconds:.1f} s in all, {result.unsolved} unsolved")
     errors = (result.yield_.failed - expected) / math.sqrt(expected)
     print(f"beyond {REACH}σ: {result.yield_.failed:,}, against {expected:,.0f} ({errors:+.1f} standard errors)")

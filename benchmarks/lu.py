@@ -22,7 +22,9 @@ from cupy.cuda import cublas
 
 import rlx_mc
 
-RUNS, RUN_SECONDS, INPUT_BYTES = 5, 0.005, 2**28
+RUNS = 5
+RUN_SECONDS = 0.005
+INPUT_BYTES = 2**28
 LETTERS = {torch.float32: "s", torch.float64: "d", torch.complex64: "c", torch.complex128: "z"}
 
 
@@ -45,17 +47,20 @@ def seconds_a_call(function, inputs):
 def cublas_seconds(A, b):
     """The time, and the solutions."""
     count, n = b.shape
-    factors, x = torch.empty_like(A), torch.empty_like(b)
+    factors = torch.empty_like(A)
+    x = torch.empty_like(b)
     tables = [a.data_ptr() + a[0].nbytes * torch.arange(count, device="cuda") for a in (factors, x)]
     pivots, infos = (torch.empty(size, dtype=torch.int32, device="cuda") for size in (count * n, count))
     matrices, sides = (table.data_ptr() for table in tables)
     getrf, getrs = (getattr(cublas, f"{LETTERS[A.dtype]}{name}Batched") for name in ("getrf", "getrs"))
-    handle, info = cupy.cuda.device.get_cublas_handle(), np.zeros(1, np.int32)
+    handle = cupy.cuda.device.get_cublas_handle()
+    info = np.zeros(1, np.int32)
     times = []
     for _ in range(1 + RUNS):
         factors.copy_(A.mT)  # cuBLAS reads by columns
         x.copy_(b)
-        start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+        start = torch.cuda.Event(enable_timing=True)
+        end = torch.cuda.Event(enable_timing=True)
         start.record()
         getrf(handle, n, matrices, n, pivots.data_ptr(), infos.data_ptr(), count)
         getrs(handle, cublas.CUBLAS_OP_N, n, 1, matrices, n, pivots.data_ptr(), sides, n, info.ctypes.data, count)
@@ -79,9 +84,11 @@ def measure(count, n, dtype, bandwidth):
         for _ in range(min(math.ceil(INPUT_BYTES / (count * system_bytes)), 64))
     ]
     A, b = inputs[0]
-    ours, theirs = seconds_a_call(rlx_mc.solve, inputs), seconds_a_call(torch.linalg.solve, inputs)
+    ours = seconds_a_call(rlx_mc.solve, inputs)
+    theirs = seconds_a_call(torch.linalg.solve, inputs)
     library, library_x = cublas_seconds(A, b)
-    gain, limit = min(theirs, library) / ours, count * system_bytes / bandwidth
+    gain = min(theirs, library) / ours
+    limit = count * system_bytes / bandwidth
     rates = "".join(f"{count / seconds / 1e6:10.1f}" for seconds in (ours, theirs, library))
     ratios = "".join(f"{worst_ratio(A, x, b):8.1f}" for x in (rlx_mc.solve(A, b)[0], library_x))
     print(f"{n:4}{rates}{gain:7.1f}{limit / ours:10.0%}{ratios}", flush=True)
@@ -109,7 +116,8 @@ def main():
     for dtype in dtypes:
         print(f"\n{dtype}\n   n     rlxmc     torch    cuBLAS   gain  of limit   ratio  cuBLAS's")
         gains = {n: measure(options.batch, n, dtype, bandwidth) for n in options.sizes}
-        least, mean = min(gains, key=gains.get), statistics.geometric_mean(gains.values())
+        least = min(gains, key=gains.get)
+        mean = statistics.geometric_mean(gains.values())
         print(f"least gain {gains[least]:.1f} at n = {least}, geometric mean {mean:.1f}")
 
 

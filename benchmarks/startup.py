@@ -44,10 +44,8 @@ def main():
         seconds = cold(rlxmc("ladder", "1e9"))
         kilobytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
         print(f"ladder, 1e9 draws: {seconds:.0f} s, {kilobytes / 1024:.0f} MB")
-    grid, baseline = (
-        statistics.median(cold(rlxmc("grid")) for _ in range(3)),
-        10_000 / max(ngspice_mc.rates("grid").values()),
-    )
+    grid = statistics.median(cold(rlxmc("grid")) for _ in range(3))
+    baseline = 10_000 / max(ngspice_mc.rates("grid").values())
     print(f"grid, 10,000 draws: {grid:.2f} s, {baseline / grid:.0f} times faster than ngspice ({baseline:.0f} s)")
 
 

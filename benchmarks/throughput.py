@@ -23,7 +23,8 @@ import ngspice_mc  # noqa: E402
 
 
 def best_run(name, backend, threads, seconds):
-    study, draws = rlx_mc.Study(CIRCUITS / f"{name}.cir"), 1024
+    study = rlx_mc.Study(CIRCUITS / f"{name}.cir")
+    draws = 1024
     while True:
         runs = [study.run(draws, backend=backend, threads=threads) for _ in range(3)]
         best = min(runs, key=lambda result: result.solve_s)
@@ -36,7 +37,8 @@ def deviations(name, result):
     for quantity, want in json.loads((CIRCUITS / "expected.json").read_text())[name].items():
         error = want["std"] * math.sqrt(1 / want["draws"] + 1 / result.draws)
         got = result[quantity]
-        mean, std = (got.mean - want["mean"]) / error, (got.std - want["std"]) / error * 2**0.5
+        mean = (got.mean - want["mean"]) / error
+        std = (got.std - want["std"]) / error * 2**0.5
         yield f"{quantity}: mean {mean:+.1f}, σ {std:+.1f}"
 
 

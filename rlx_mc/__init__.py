@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from rlx_mc.study.study import Study, run
     from rlx_mc.study.worst import WorstCase, worst
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["InputError", "InputWarning", "Result", "Statistics", "Study", "Sweep", "run", "solve"]
 __all__ += ["Interrupted", "SpecResult", "WorstCase", "export", "replay", "worst"]
 

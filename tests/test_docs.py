@@ -9,11 +9,12 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from folders import ROOT
 
+import rlx_mc
 from rlx_mc import devices
 from rlx_mc.cli.commands import rlxmc
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -73,6 +74,8 @@ def test_the_device_on_the_architecture_page(run, monkeypatch):
     )
     assert (result["v(a)"].nominal, result["r"].nominal) == pytest.approx((200, 200 / 5 / 0.032))
     assert 215 < result["v(a)"].max <= 220
+    replayed = run(rlx_mc.replay(rlx_mc.Study(result.netlist, tolerances={"Z1": "10%"}), 7).split("\n", 1)[1])
+    assert replayed["v(a)"].nominal == pytest.approx(result.samples["v(a)"][7])
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

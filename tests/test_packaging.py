@@ -1,13 +1,11 @@
 import tomllib
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from folders import ROOT
 from packaging.requirements import Requirement
 
 from rlx_mc.cli.commands import rlxmc
-
-ROOT = Path(__file__).parents[1]
 
 
 def test_every_file_is_listed_for_the_wheel():

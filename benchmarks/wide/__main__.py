@@ -64,7 +64,9 @@ def _options() -> argparse.Namespace:
 
 
 def main() -> None:
-    options, rows, lock = _options(), [], threading.Lock()
+    options = _options()
+    rows = []
+    lock = threading.Lock()
     cores = sorted(os.sched_getaffinity(0)) if options.jobs > 1 else []
     machine = {"platform": platform.platform(), "cores": os.cpu_count(), "jobs": options.jobs}
 

@@ -81,7 +81,8 @@ def generated(folder: Path, sizes: list[int]) -> list[Job]:
     jobs = []
     for size in sizes:
         for shape, build in SHAPES.items():
-            (cards, node), path = build(size), folder / f"{shape}-{size}.cir"
+            cards, node = build(size)
+            path = folder / f"{shape}-{size}.cir"
             path.write_text("\n".join([path.stem, _SOURCE, *cards, ".end\n"]))
             analyses = ANALYSES if size <= MOST_SWEPT else ["op"]
             jobs += [Job(path.stem, analysis, str(path), [_CARDS[analysis]], node) for analysis in analyses]

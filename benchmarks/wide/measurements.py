@@ -18,7 +18,8 @@ def steady(study: dict, seconds: float, replays: int = 0, draws: int = 10**13, *
 
     With few `draws` it is the rate of that whole run.
     """
-    loaded, marks = rlx_mc.Study(**study), []
+    loaded = rlx_mc.Study(**study)
+    marks = []
 
     def mark(done: int, _: int) -> None:
         marks.append((done, time.perf_counter()))
@@ -28,9 +29,10 @@ def steady(study: dict, seconds: float, replays: int = 0, draws: int = 10**13, *
     with suppress(_Enough):
         result = loaded.run(draws, progress=mark, **how)
         marks[1:] = [(0, 0.0), (draws, result.solve_s)]
-    (first, began), (last, ended) = marks[1], marks[-1]
+    first, began = marks[1]
+    last, ended = marks[-1]
     flat = [rlx_mc.replay(loaded, draw) for draw in range(replays)]
-    return {"unknowns": loaded.model.network.size, "rate": (last - first) / (ended - began), "replays": flat}
+    return {"unknowns": loaded.simulation.network.size, "rate": (last - first) / (ended - began), "replays": flat}
 
 
 def whole(study: dict, draws: int, **how) -> dict:
@@ -49,13 +51,14 @@ def stages(study: dict, draws: int) -> dict:
         began = time.perf_counter()
         return step(), time.perf_counter() - began
 
-    make, rules = rlx_mc.Study, read_rules(study["tolerances"])
+    make = rlx_mc.Study
+    rules = read_rules(study["tolerances"])
     _, read = seconds(lambda: Circuit(Path(study["netlist"]), study["cards"], None, rules))
     loaded, made = seconds(lambda: make(**study))
     _, plan = seconds(lambda: loaded.compiled.plans)
     _, compiled = seconds(lambda: loaded.fix(backend="cpu").prepare(draws))
     times = {"read_s": read, "nominal_s": made - read, "plan_s": plan, "compile_s": compiled}
-    return {"unknowns": loaded.model.network.size, **times, "total_s": sum(times.values())}
+    return {"unknowns": loaded.simulation.network.size, **times, "total_s": sum(times.values())}
 
 
 def stacked(library: str, unknowns: int, is_complex: bool, seconds: float) -> dict:
@@ -63,15 +66,20 @@ def stacked(library: str, unknowns: int, is_complex: bool, seconds: float) -> di
     import numpy as np
 
     count = max((2**27 if library == "torch" else 2**21) // (unknowns + 1) ** 2, 1)
-    random, kind = np.random.default_rng(0), complex if is_complex else float
+    random = np.random.default_rng(0)
+    kind = complex if is_complex else float
     matrices = (random.random((count, unknowns, unknowns)) + unknowns * np.eye(unknowns)).astype(kind)
-    rhs, solve = random.random((count, unknowns, 1)).astype(kind), np.linalg.solve
+    rhs = random.random((count, unknowns, 1)).astype(kind)
+    solve = np.linalg.solve
     if library == "torch":
         import torch
 
-        matrices, rhs, solve = torch.from_numpy(matrices).cuda(), torch.from_numpy(rhs).cuda(), torch.linalg.solve
+        matrices = torch.from_numpy(matrices).cuda()
+        rhs = torch.from_numpy(rhs).cuda()
+        solve = torch.linalg.solve
     complex(solve(matrices, rhs)[0, 0, 0])  # reading a value waits for a GPU
-    began, solved = time.perf_counter(), 0
+    began = time.perf_counter()
+    solved = 0
     while (taken := time.perf_counter() - began) < seconds:
         complex(solve(matrices, rhs)[0, 0, 0])
         solved += count

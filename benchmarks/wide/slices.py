@@ -84,7 +84,8 @@ def ngspice(job: Job, o: Namespace, rows: Rows) -> None:
         try:
             steady = _steady(job, o, **how)
         except Failure:  # as when retries make three chunks outlast the limit
-            steady, row["rate_from_draws"] = _steady(job, o, draws=_FEW_DRAWS, **how), _FEW_DRAWS
+            steady = _steady(job, o, draws=_FEW_DRAWS, **how)
+            row["rate_from_draws"] = _FEW_DRAWS
         row |= {"unknowns": steady["unknowns"], "rate": steady["rate"]}
         draws = min(DRAWS, max(int(row["rate"] * _COLD_SOLVE_S), 1))
         [(report, seconds)] = _medians(job, o, draws, ["auto"], o.repeats)

@@ -26,7 +26,8 @@ def _rate(cards: list[str], draw: list[str], signal: str, seconds: float, limit:
             raise Failure(f"ngspice gives no {signal}")
         return taken
 
-    start_up, draws = loop(1), 0
+    start_up = loop(1)
+    draws = 0
     if start_up < seconds:  # a disturbed start would count in ngspice's favour
         start_up = min(start_up, loop(1))
     taken = start_up

@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 
 from rlx_mc.analyses.analysis import Analysis, Recording
+from rlx_mc.analyses.measuring.phasors import ContinuousPhase, decibels, degrees
+from rlx_mc.analyses.measuring.probes import calls_in, unknowns_read
+from rlx_mc.analyses.measuring.recorder import Recorder, Timing
 from rlx_mc.analyses.outputs import Axis, Outputs
 from rlx_mc.analyses.phase import Draw
-from rlx_mc.analyses.phasors import ContinuousPhase, decibels, degrees
 from rlx_mc.analyses.points import Points, Reals, read_at_corners
-from rlx_mc.analyses.probes import calls_in, unknowns_read
-from rlx_mc.analyses.recorder import Gait, Recorder
 from rlx_mc.analyses.small_signal import FrequencySweep, Phasors, frequency_axis, read_frequencies
 from rlx_mc.circuit.circuit import Circuit
-from rlx_mc.circuit.equations import Loaded
+from rlx_mc.circuit.equations import LoadedPart
 from rlx_mc.devices.port import AC_IMAG, AC_REAL
 from rlx_mc.jit import Array, Cell, ComplexArray, Num, when
-from rlx_mc.jit.dual import slopes
+from rlx_mc.jit.dual import derivatives
+from rlx_mc.netlist.expressions.terms import call
 from rlx_mc.netlist.fields import Fields
-from rlx_mc.netlist.terms import call
 
 _JUST_BELOW = 1.01  # the ratio of two frequencies
 
@@ -37,7 +37,7 @@ class Ac(Analysis):
 
     def trace(self, draw: Draw, bias: Array | None, recording: Recording) -> None:
         assert bias
-        draw.driver.run(_AcSweep(draw, bias, self.axis, recording(Points(draw, self.axis)[0], Gait.IN_STEP)))
+        draw.driver.run(_AcSweep(draw, bias, self.axis, recording(Points(draw, self.axis)[0], Timing.LOCKSTEP)))
 
 
 class _AcSweep(FrequencySweep):
@@ -49,7 +49,8 @@ class _AcSweep(FrequencySweep):
     title = "AC sweep"
 
     def __init__(self, draw: Draw, bias: Array, axis: Axis, recorder: Recorder) -> None:
-        network, self.recorder = draw.equations.network, recorder
+        network = draw.equations.network
+        self.recorder = recorder
         self.rhs = ComplexArray(network.size + 1, 0.0)
         self._phases = [
             (term.function, term.arguments[0], Cell(0.0))  # with its level in dB just below the first point
@@ -60,9 +61,9 @@ class _AcSweep(FrequencySweep):
         super().__init__(draw, bias, draw.conditions, hertz)
         self.watched = unknowns_read(self.recorder.terms, network)
 
-    def linearised(self, part: Loaded) -> None:
-        part.add_flows(self.rhs.real, lambda flow: -slopes(flow.current).get(AC_REAL, 0.0))
-        part.add_flows(self.rhs.imag, lambda flow: -slopes(flow.current).get(AC_IMAG, 0.0))
+    def linearised(self, part: LoadedPart) -> None:
+        part.add_flows(self.rhs.real, lambda flow: -derivatives(flow.current).get(AC_REAL, 0.0))
+        part.add_flows(self.rhs.imag, lambda flow: -derivatives(flow.current).get(AC_IMAG, 0.0))
 
     def take(self, hertz: Num, solution: Any) -> None:
         phasors = Phasors(self.draw, self.bias, self.conditions, solution, hertz)

@@ -3,18 +3,18 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from rlx_mc.analyses.measuring.probes import read_probe
 from rlx_mc.analyses.phase import Draw
 from rlx_mc.analyses.points import Points
-from rlx_mc.analyses.probes import read_probe
 from rlx_mc.analyses.small_signal import FrequencySweep
 from rlx_mc.circuit.network import Network
 from rlx_mc.devices.base import current_of
 from rlx_mc.errors import InputError, Place, suggestion
 from rlx_mc.jit import Array, Complex, ComplexArray, Num
 from rlx_mc.jit.functions import divide
+from rlx_mc.netlist.expressions.terms import Signal
 from rlx_mc.netlist.fields import Fields
 from rlx_mc.netlist.scope import GROUND
-from rlx_mc.netlist.terms import Signal
 
 
 class Terminals(NamedTuple):
@@ -37,7 +37,8 @@ class SignalPath:
 
     def __init__(self, fields: Fields) -> None:
         self._place = fields.card.place
-        self.output, self.source = read_probe(fields, {}), fields.part()
+        self.output = read_probe(fields, {})
+        self.source = fields.part()
 
     def terminals(self, network: Network) -> tuple[Terminals, Terminals]:
         """The ports of the output and of the input."""
@@ -72,7 +73,8 @@ class Adjoint(FrequencySweep):
     ) -> None:
         super().__init__(draw, bias, draw.conditions, hertz)
         size = draw.equations.network.size
-        self.pattern, self._take = self.pattern.transposed(), take
+        self.pattern = self.pattern.transposed()
+        self._take = take
         self.rhs = ComplexArray(size + 1, 0.0)
         self.rhs[output.plus] += 1.0
         self.rhs[output.minus] -= 1.0

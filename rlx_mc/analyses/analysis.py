@@ -6,19 +6,19 @@ from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import ClassVar
 
+from rlx_mc.analyses.measuring.probes import Probe
+from rlx_mc.analyses.measuring.recorder import Recorder, Timing
 from rlx_mc.analyses.outputs import Axis, Curve, Outputs
 from rlx_mc.analyses.phase import Draw
-from rlx_mc.analyses.probes import Probe
-from rlx_mc.analyses.recorder import Gait, Recorder
 from rlx_mc.circuit.circuit import Circuit
 from rlx_mc.circuit.network import Network
 from rlx_mc.jit import Array, Num
+from rlx_mc.netlist.expressions.terms import Term
 from rlx_mc.netlist.fields import Fields
-from rlx_mc.netlist.terms import Term
 
 MAX_POINTS = 1_000_000
 
-Recording = Callable[[Num, Gait], Recorder]  # takes the first place on the axis
+Recording = Callable[[Num, Timing], Recorder]  # takes the first place on the axis
 
 
 class Analysis(ABC):
@@ -36,7 +36,9 @@ class Analysis(ABC):
     is_measurable = True
 
     def __init__(self, fields: Fields, circuit: Circuit, outputs: Outputs) -> None:
-        self.card, self.place, self.outputs = fields.card, fields.card.place, outputs
+        self.card = fields.card
+        self.place = fields.card.place
+        self.outputs = outputs
         self.curves: dict[str, tuple[Term, Curve]] = {}
         self.initial: dict[int, Term] = {}  # from .ic, by unknown
 

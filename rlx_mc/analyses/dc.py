@@ -8,27 +8,27 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlx_mc.analyses.analysis import MAX_POINTS, Analysis, Recording
+from rlx_mc.analyses.measuring.probes import Probe
+from rlx_mc.analyses.measuring.recorder import Recorder, Timing
 from rlx_mc.analyses.op import OperatingPoint
 from rlx_mc.analyses.outputs import Outputs
 from rlx_mc.analyses.phase import Draw, System
 from rlx_mc.analyses.points import Points, Reals, axis_of, read_at_corners
-from rlx_mc.analyses.probes import Probe
-from rlx_mc.analyses.recorder import Gait, Recorder
 from rlx_mc.analyses.solution import Solution
 from rlx_mc.circuit.circuit import Circuit
 from rlx_mc.circuit.equations import Equations
-from rlx_mc.circuit.knobs import allow_shorts, attach_knob
+from rlx_mc.circuit.runtime_parameters import allow_shorts, make_settable
 from rlx_mc.devices.port import Conditions
 from rlx_mc.errors import InputError
 from rlx_mc.jit import Array, Cell, Num, Table, when
 from rlx_mc.jit import functions as f
 from rlx_mc.netlist.directives import SWEPT
+from rlx_mc.netlist.expressions.terms import RuntimeParameter, Signal
 from rlx_mc.netlist.fields import Fields
 from rlx_mc.netlist.numbers import engineering
-from rlx_mc.netlist.terms import Knob, Signal
 
 _SPACINGS = ("lin", "dec", "oct", "list")
-_USUAL_STEPS = 100  # of a linear sweep whose card gives no step
+_DEFAULT_STEPS = 100  # of a linear sweep whose card gives no step
 _UNITS = {"v": "V", "i": "A", "r": "Ω"}
 
 
@@ -50,8 +50,8 @@ def _read_sweep(fields: Fields) -> SweptValues:
     if spacing == "list":
         return SweptValues(name, np.array(values))
     if len(values) == 2 and spacing == "lin":
-        fields.scope.globals.note(f"{fields.card.place}: the sweep of {name} has no step, so it takes {_USUAL_STEPS}")
-        return SweptValues(name, np.linspace(values[0], values[1], _USUAL_STEPS + 1 if values[0] != values[1] else 1))
+        fields.scope.globals.note(f"{fields.card.place}: the sweep of {name} has no step, so it takes {_DEFAULT_STEPS}")
+        return SweptValues(name, np.linspace(values[0], values[1], _DEFAULT_STEPS + 1 if values[0] != values[1] else 1))
     if len(values) < 3 or values[2] == 0 or (spacing != "lin" and values[0] * values[1] <= 0):
         raise InputError("expected a start, an end and a step that is not 0; a logarithmic sweep cannot reach 0")
     first, last, step = values
@@ -87,7 +87,7 @@ class Dc(Analysis):
         self.is_measurable = len(self._outer) == 1
         every = {name: np.concatenate([points for _, (_, points) in inner])} | outer
         for swept in every:
-            attach_knob(circuit, swept, is_swept=True)
+            make_settable(circuit, swept, is_swept=True)
         allow_shorts(circuit, [swept for swept, values in every.items() if not values.all()])
 
     def sweeps(self, corner: Mapping[str, float]) -> list[SweptValues]:
@@ -104,7 +104,7 @@ class Dc(Analysis):
         points = Points(draw, self.axis, lambda points: np.tile(points, len(self._outer)))
         outer = {name: np.repeat([at[name] for at in self._outer], len(self.axis.points)) for name in self._outer[0]}
         tables = {self.axis.name: points} | {name: Table(values) for name, values in outer.items()}
-        phase = _DcSweep(draw, self._start, tables, len(points), recording(points[0], Gait.FREE))
+        phase = _DcSweep(draw, self._start, tables, len(points), recording(points[0], Timing.FREE))
         draw.driver.run(phase)
         draw.keep(self._start, phase.first)
 
@@ -114,7 +114,7 @@ def _label(values: Mapping[str, float]) -> str:
     return f" at {', '.join(texts)}" if texts else ""
 
 
-class _Point(Solution):
+class _SweepPoint(Solution):
     """A solution that also knows the swept value."""
 
     def __init__(self, equations: Equations, x: Array, conditions: Conditions, place: Num) -> None:
@@ -139,24 +139,29 @@ class _DcSweep(OperatingPoint):
         self._count = count
         self._point = Cell(0)
         self._recorder = recorder
-        self._inputs, self.first = draw.equations.inputs, self.x.copy()
+        self._inputs = draw.equations.inputs
+        self.first = self.x.copy()
 
     def load(self) -> System:
         self._values = {name: table[self._point.value] for name, table in self._tables.items()}
 
-        def knob(knob: Knob) -> Num:
-            return self._values[knob.name] if knob.name in self._values else self._inputs.knob(knob)
+        def runtime_parameter(runtime_parameter: RuntimeParameter) -> Num:
+            return (
+                self._values[runtime_parameter.name]
+                if runtime_parameter.name in self._values
+                else self._inputs.runtime_parameter(runtime_parameter)
+            )
 
-        self.equations.retune(self._inputs._replace(knob=knob))
+        self.equations.retune(self._inputs._replace(runtime_parameter=runtime_parameter))
         return super().load()
 
-    def advance(self, solution: Any, is_sound: Num) -> None:
-        super().advance(solution, is_sound)
+    def advance(self, solution: Any, is_accurate: Num) -> None:
+        super().advance(solution, is_accurate)
         with when(f.not_(self.running.value | self.draw.failed.value)):
             self.finish()
             with when(self._point.value < 1):
                 self.first.assign(self.x)
             place = next(iter(self._values.values()))
-            self._recorder.add(place, _Point(self.equations, self.x, self.conditions, place))
+            self._recorder.add(place, _SweepPoint(self.equations, self.x, self.conditions, place))
             self._point.value += 1
             self.again(self._point.value < self._count)

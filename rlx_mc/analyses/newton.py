@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from rlx_mc.circuit.equations import Equations, Loaded
+from rlx_mc.circuit.equations import Equations, LoadedPart
 from rlx_mc.circuit.topology import Topology
 from rlx_mc.devices.port import Conditions
 from rlx_mc.jit import Array, Cell, Num, each, span
@@ -15,13 +15,14 @@ _NEGLIGIBLE = 1e-13  # amperes or volts; rounding leaves as much in a row whose 
 ByUnknown = Callable[[Num], Num]
 
 
-def reach(pattern: Pattern, matrix: Any, tolerance: ByUnknown) -> Array:
+def residual_tolerances(pattern: Pattern, jacobian: Any, tolerance: ByUnknown) -> Array:
     """The largest residual in each row that a step within `tolerance` can cancel: |J|·tolerance."""
-    steps, residuals = Array(pattern.size), Array(pattern.size, _NEGLIGIBLE)
+    steps = Array(pattern.size)
+    residuals = Array(pattern.size, _NEGLIGIBLE)
     for k in span(0, pattern.size):
         steps[k] = tolerance(k)
     for slot, row, column in each(pattern.slots, pattern.rows, pattern.columns):
-        residuals[row] += abs(matrix[slot]) * steps[column]
+        residuals[row] += abs(jacobian[slot]) * steps[column]
     return residuals
 
 
@@ -29,12 +30,14 @@ class Newton:
     """One Newton iteration. Call `load`, `check_residual` and `step` in turn."""
 
     def __init__(self, equations: Equations, x: Array) -> None:
-        self._equations, self._x, self._size = equations, x, equations.network.size
-        self._is_settled = Cell(True, transient=True)
+        self._equations = equations
+        self._x = x
+        self._size = equations.network.size
+        self._is_settled = Cell(True, temporary=True)
 
-    def load(self, conditions: Conditions) -> Iterator[Loaded]:
+    def load(self, conditions: Conditions) -> Iterator[LoadedPart]:
         """Yields each part at the iterate. The iteration cannot converge while a part limits its voltages."""
-        held_back = Cell(0.0, transient=True)
+        held_back = Cell(0.0, temporary=True)
         for part in self._equations.load(self._x, conditions):
             yield part
             for offset in part.port.offsets.values():
@@ -49,7 +52,8 @@ class Newton:
 
     def step(self, dx: Any, tolerance: ByUnknown) -> tuple[Num, Num]:
         """Subtracts `dx` from the iterate. Returns whether it has converged, and whether it is infinite or NaN."""
-        is_small, total = Cell(self._was_settled, transient=True), Cell(0.0, transient=True)
+        is_small = Cell(self._was_settled, temporary=True)
+        total = Cell(0.0, temporary=True)
         for k in span(0, self._size):
             self._x[k] -= (change := dx[k])
             is_small.value &= abs(change) <= tolerance(k)
@@ -57,11 +61,11 @@ class Newton:
         return is_small.value, f.not_(f.is_finite(total.value))
 
 
-def add_pins(
-    equations: Equations, topology: Topology, matrix: Array, residual: Array | None = None, x: Any = None
+def add_anchors(
+    equations: Equations, topology: Topology, jacobian: Array, residual: Array | None = None, x: Any = None
 ) -> None:
     """Stamps a conductance of 1 from each anchored unknown to its level."""
-    for pin in topology.pins:
-        matrix[pin.unknown] += 1.0
+    for anchor in topology.anchors:
+        jacobian[anchor.unknown] += 1.0
         if residual:
-            residual[pin.unknown] += x[pin.unknown] - equations.pin_level(pin.unknown)
+            residual[anchor.unknown] += x[anchor.unknown] - equations.anchor_level(anchor.unknown)

@@ -7,23 +7,24 @@ from typing import Any
 from rlx_mc.analyses.ac import Ac
 from rlx_mc.analyses.adjoint import Adjoint, SignalPath
 from rlx_mc.analyses.analysis import Analysis, Recording
+from rlx_mc.analyses.measuring.probes import Probe
+from rlx_mc.analyses.measuring.recorder import Timing
 from rlx_mc.analyses.outputs import Outputs
 from rlx_mc.analyses.phase import Draw
 from rlx_mc.analyses.points import Points, read_at_corners
-from rlx_mc.analyses.probes import Probe
-from rlx_mc.analyses.recorder import Gait
 from rlx_mc.analyses.small_signal import frequency_axis, read_frequencies
 from rlx_mc.analyses.solution import Solution
 from rlx_mc.circuit.circuit import Circuit
-from rlx_mc.circuit.equations import Loaded
+from rlx_mc.circuit.equations import LoadedPart
 from rlx_mc.circuit.network import Network
 from rlx_mc.errors import InputError
 from rlx_mc.jit import Array, Cell, Num, is_zero
 from rlx_mc.jit import functions as f
+from rlx_mc.netlist.expressions.terms import Signal
 from rlx_mc.netlist.fields import Fields
-from rlx_mc.netlist.terms import Signal
 
-_OUTPUT, _INPUT = Signal("onoise"), Signal("inoise")
+_OUTPUT = Signal("onoise")
+_INPUT = Signal("inoise")
 _SHARE = "noise of "  # starts the name of the signal that is the output's noise from one part or instance
 
 
@@ -34,14 +35,14 @@ class _Spectrum(Solution):
         super().__init__(draw.equations, bias, draw.conditions._replace(limits=False))
         self._hertz = hertz
         self._transfer = transfer
-        power = Cell(0.0, transient=True)
+        power = Cell(0.0, temporary=True)
         for part in self.equations.load(bias, self.conditions):
             for share in self._powers(part):
                 power.value += share
         output = f.sqrt(power.value)
         self._values = {"onoise": output, "inoise": output / gain, "frequency": hertz}
 
-    def _powers(self, part: Loaded) -> Iterator[Num]:
+    def _powers(self, part: LoadedPart) -> Iterator[Num]:
         for a, b, white, flicker, exponent in part.port.noises:
             density = white if is_zero(flicker) else white + flicker * f.power(self._hertz, -exponent)
             gain = self._transfer[part.index(a)] - self._transfer[part.index(b)]
@@ -93,7 +94,7 @@ class Noise(Analysis):
     def trace(self, draw: Draw, bias: Array | None, recording: Recording) -> None:
         assert bias
         points = Points(draw, self.axis)
-        recorder = recording(points[0], Gait.IN_STEP)
+        recorder = recording(points[0], Timing.LOCKSTEP)
 
         def take(hertz: Num, transfer: Any) -> None:
             recorder.add(hertz, _Spectrum(draw, bias, hertz, transfer, abs(self._input.of(transfer))))

@@ -10,7 +10,7 @@ from rlx_mc.circuit.equations import Equations
 from rlx_mc.devices.port import Conditions
 from rlx_mc.jit import Array, Buffer, Cell, Num, Table
 from rlx_mc.linalg.pattern import Pattern
-from rlx_mc.netlist.terms import Term
+from rlx_mc.netlist.expressions.terms import Term
 
 
 class System(NamedTuple):
@@ -42,7 +42,7 @@ class Phase(ABC):
     def load(self) -> System: ...
 
     @abstractmethod
-    def advance(self, solution: Any, is_sound: Num) -> None:
+    def advance(self, solution: Any, is_accurate: Num) -> None:
         """Takes the solution. `is_accurate` is false where the driver could not verify the watched unknowns."""
 
 

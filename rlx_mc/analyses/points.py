@@ -13,8 +13,8 @@ from rlx_mc.circuit.circuit import Circuit
 from rlx_mc.errors import InputError
 from rlx_mc.jit import Num, Table
 from rlx_mc.jit import functions as f
+from rlx_mc.netlist.expressions.terms import RuntimeParameter, Term, substitute
 from rlx_mc.netlist.fields import Fields
-from rlx_mc.netlist.terms import Knob, Term, substitute
 
 T = TypeVar("T")
 Reals = NDArray[np.float64]
@@ -36,7 +36,7 @@ class _FieldsAtCorner(Fields):
         return value
 
     def _leaf(self, leaf: Term) -> Term:
-        if not isinstance(leaf, Knob) or leaf.name not in self._values:
+        if not isinstance(leaf, RuntimeParameter) or leaf.name not in self._values:
             return leaf
         self.names_read.add(leaf.name)
         return self._values[leaf.name]
@@ -66,7 +66,7 @@ def at_corner(draw: Draw, by_corner: ByCorner[Num]) -> Num:
     for corner, listed in by_corner[1:]:
         is_here: Num = True
         for name, value in corner.items():
-            is_here &= f.equal(draw.equations.inputs.knob(Knob(name, value)), value)
+            is_here &= f.equal(draw.equations.inputs.runtime_parameter(RuntimeParameter(name, value)), value)
         chosen = f.where(is_here, listed, chosen)
     return chosen
 

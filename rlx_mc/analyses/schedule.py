@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from rlx_mc.analyses.measuring.probes import Probe, read_probe
 from rlx_mc.analyses.op import solve_operating_point
 from rlx_mc.analyses.outputs import Outputs
 from rlx_mc.analyses.phase import Draw
-from rlx_mc.analyses.probes import Probe, read_probe
 from rlx_mc.analyses.solution import Solution
 from rlx_mc.circuit.circuit import Circuit
 from rlx_mc.circuit.network import Network
@@ -17,13 +17,13 @@ from rlx_mc.errors import InputError, Place, suggestion
 from rlx_mc.jit import each
 from rlx_mc.netlist import directives
 from rlx_mc.netlist.cards import Card
+from rlx_mc.netlist.expressions.terms import Signal, Term, Variable, leaves
 from rlx_mc.netlist.fields import Fields
 from rlx_mc.netlist.scope import located
-from rlx_mc.netlist.terms import Signal, Term, Variable, leaves
 
 if TYPE_CHECKING:
     from rlx_mc.analyses.analysis import Analysis
-    from rlx_mc.analyses.measure_records import Measure
+    from rlx_mc.analyses.measuring.records import Measure
 
 
 class Schedule:
@@ -42,7 +42,8 @@ class Schedule:
         sweeps: bool = True,
         corners: int = 1,
     ) -> None:
-        self.circuit, self.outputs = circuit, Outputs()
+        self.circuit = circuit
+        self.outputs = Outputs()
         self.analyses: dict[str, Analysis] = {}
         for fields in self.cards(*directives.ANALYSES):
             with self.reading(fields):
@@ -53,7 +54,8 @@ class Schedule:
         self._solves_bias = self.has_op_card or [*self.analyses] != ["tran"]
         self.has_bias = self._solves_bias or not (tran and tran.skips_bias)
         self._start = self.outputs.add_start()
-        self.guesses, initial = self._starting_values(".nodeset"), self._starting_values(".ic")
+        self.guesses = self._starting_values(".nodeset")
+        initial = self._starting_values(".ic")
 
         self._nodes = circuit.top_level_nodes() if self.has_bias else []
         self.static_rows = [self.outputs.add_scalar(f"v({node})", "V") for node in self._nodes]
@@ -66,9 +68,11 @@ class Schedule:
         for analysis in self.analyses.values():
             analysis.initial = initial
             analysis.bind(self.network, self.analyses)
-        self._rounds = None
+        self._measuring = None
         if self.analyses or any(self.cards(*directives.MEASURES)):
-            self._rounds = import_module(f"{__package__}.rounds").Rounds(self, asked if sweeps else None, corners)
+            from rlx_mc.analyses.measuring.schedule import MeasureSchedule
+
+            self._measuring = MeasureSchedule(self, asked if sweeps else None, corners)
         for name, place in wanted:
             if name not in self.outputs.scalars:
                 self._probe_for(name, place)
@@ -77,7 +81,7 @@ class Schedule:
 
     @property
     def measures(self) -> list["Measure"]:
-        return [*self._rounds.measures.values()] if self._rounds else []
+        return [*self._measuring.measures.values()] if self._measuring else []
 
     def _require_op(self, name: str, place: Place | None) -> None:
         """Refuses limits on a swept signal unless there is an .op card, lest they pass on its bias alone."""
@@ -124,7 +128,8 @@ class Schedule:
         probe.check(self.network)
         for leaf in leaves([probe.term]):
             if isinstance(leaf, Variable) and leaf.name not in self.circuit.variables:
-                self.circuit.variables[leaf.name], self.circuit.users[leaf.name] = leaf, [probe.name]
+                self.circuit.variables[leaf.name] = leaf
+                self.circuit.users[leaf.name] = [probe.name]
                 self.network.variables[leaf.name] = len(self.network.variables)
         return probe
 
@@ -165,8 +170,8 @@ class Schedule:
 
     def trace(self, draw: Draw) -> None:
         bias = solve_operating_point(draw, self._start, draw.conditions) if self._solves_bias else None
-        if self._rounds:
-            bias = self._rounds.trace(draw, bias)
+        if self._measuring:
+            bias = self._measuring.trace(draw, bias)
         if bias:
             for row, unknown in each(
                 self.static_rows[: len(self._nodes)], [self.network.index[n] for n in self._nodes]

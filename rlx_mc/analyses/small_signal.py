@@ -8,17 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlx_mc.analyses.analysis import MAX_POINTS
-from rlx_mc.analyses.newton import add_pins
+from rlx_mc.analyses.newton import add_anchors
 from rlx_mc.analyses.outputs import Axis, ByCorner
 from rlx_mc.analyses.phase import Draw, Phase, System
 from rlx_mc.analyses.points import Points, axis_of
 from rlx_mc.analyses.solution import Solution
-from rlx_mc.circuit.equations import Loaded
-from rlx_mc.devices.port import AC_IMAG, AC_REAL, Conditions, Flow, Pair
+from rlx_mc.circuit.equations import LoadedPart
+from rlx_mc.devices.port import AC_IMAG, AC_REAL, Conditions, Flow, NodePair
 from rlx_mc.errors import InputError
 from rlx_mc.jit import Array, Cell, Complex, ComplexArray, Num
 from rlx_mc.jit import functions as f
-from rlx_mc.jit.dual import slopes
+from rlx_mc.jit.dual import derivatives
 from rlx_mc.netlist.fields import Fields
 
 
@@ -66,7 +66,10 @@ class _Admittance:
     """The small-signal matrix by slot: G + jωC, and what delays and other `filters` add."""
 
     def __init__(self, conductance: Array, capacitance: Array, omega: Num, filters: ComplexArray | None) -> None:
-        self._conductance, self._capacitance, self._omega, self._filters = conductance, capacitance, omega, filters
+        self._conductance = conductance
+        self._capacitance = capacitance
+        self._omega = omega
+        self._filters = filters
 
     def __getitem__(self, slot: Num) -> Complex:
         lumped = Complex(self._conductance[slot], self._omega * self._capacitance[slot])
@@ -78,7 +81,8 @@ class Phasors(Solution):
 
     def __init__(self, draw: Draw, bias: Array, conditions: Conditions, phasors: Any, hertz: Num) -> None:
         super().__init__(draw.equations, bias, conditions)
-        self._phasors, self._hertz = phasors, hertz
+        self._phasors = phasors
+        self._hertz = hertz
 
     def unknown(self, index: Num) -> Num:
         return self._phasors[index]
@@ -86,11 +90,11 @@ class Phasors(Solution):
     def variable(self, name: str) -> Num:
         return self._hertz if name == "frequency" else 0.0
 
-    def current(self, part: Loaded, flow: Flow, key: object) -> Num:
-        total = Complex(slopes(flow.current).get(AC_REAL, 0.0), slopes(flow.current).get(AC_IMAG, 0.0))
+    def current(self, part: LoadedPart, flow: Flow, key: object) -> Num:
+        total = Complex(derivatives(flow.current).get(AC_REAL, 0.0), derivatives(flow.current).get(AC_IMAG, 0.0))
         for quantity, weight in (flow.current, 1.0), (flow.charge, Complex(0.0, 2 * math.pi * self._hertz)):
-            for pair, slope in slopes(quantity).items():
-                if isinstance(pair, Pair):
+            for pair, slope in derivatives(quantity).items():
+                if isinstance(pair, NodePair):
                     total += (self._phasors[part.index(pair.a)] - self._phasors[part.index(pair.b)]) * weight * slope
         return total
 
@@ -102,20 +106,26 @@ class FrequencySweep(Phase):
     rhs: Any
 
     def __init__(self, draw: Draw, bias: Array, conditions: Conditions, hertz: Points) -> None:
-        self.draw, self.bias, self.conditions = draw, bias, conditions._replace(limits=False, is_small_signal=True)
-        equations, network = draw.equations, draw.equations.network
-        self._conductance, self._capacitance = equations.matrix(), equations.matrix()
+        self.draw = draw
+        self.bias = bias
+        self.conditions = conditions._replace(limits=False, is_small_signal=True)
+        equations = draw.equations
+        network = draw.equations.network
+        self._conductance = equations.matrix()
+        self._capacitance = equations.matrix()
         for part in equations.load(bias, self.conditions):
             part.add_conductances(self._conductance)
             part.add_capacitances(self._capacitance)
             self.linearised(part)
-        add_pins(equations, network.ac, self._conductance)
-        pins = {pin.unknown for pin in network.ac.pins}
-        self.pattern = network.pattern(network.resistive | network.reactive | network.filtered | pins)
-        self._frequencies, self._count = hertz, len(hertz)
-        self.running, self._point = Cell(f.not_(draw.failed.value)), Cell(0, in_step=True)
+        add_anchors(equations, network.ac, self._conductance)
+        anchors = {anchor.unknown for anchor in network.ac.anchors}
+        self.pattern = network.pattern(network.resistive | network.reactive | network.filtered | anchors)
+        self._frequencies = hertz
+        self._count = len(hertz)
+        self.running = Cell(f.not_(draw.failed.value))
+        self._point = Cell(0, uniform=True)
 
-    def linearised(self, part: Loaded) -> None:
+    def linearised(self, part: LoadedPart) -> None:
         """A hook that is called for each part at the operating point."""
 
     @abstractmethod
@@ -123,14 +133,15 @@ class FrequencySweep(Phase):
 
     def load(self) -> System:
         self._hertz = self._frequencies[self._point.value]
-        equations, omega = self.draw.equations, 2 * math.pi * self._hertz
+        equations = self.draw.equations
+        omega = 2 * math.pi * self._hertz
         has_filters = bool(equations.network.filtered)
         filters = equations.filters(self.bias, self.conditions, Complex(0.0, omega)) if has_filters else None
         return System(_Admittance(self._conductance, self._capacitance, omega, filters), self.rhs)
 
-    def advance(self, solution: Any, is_sound: Num) -> None:
-        is_sound &= f.is_finite(solution[self.watched[0]].real)
+    def advance(self, solution: Any, is_accurate: Num) -> None:
+        is_accurate &= f.is_finite(solution[self.watched[0]].real)
         self.take(self._hertz, solution)
         self._point.value += 1
-        self.draw.failed.value |= f.not_(is_sound)
-        self.running.value = is_sound & (self._point.value < self._count)
+        self.draw.failed.value |= f.not_(is_accurate)
+        self.running.value = is_accurate & (self._point.value < self._count)

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from rlx_mc.analyses.phasors import takes_phasors
-from rlx_mc.circuit.equations import Equations, Loaded
+from rlx_mc.analyses.measuring.phasors import takes_phasors
+from rlx_mc.circuit.equations import Equations, LoadedPart
 from rlx_mc.devices.base import current_of
 from rlx_mc.devices.port import Conditions, Flow
-from rlx_mc.jit import Array, Complex, Num, plain
+from rlx_mc.jit import Array, Complex, Num, primal
 from rlx_mc.jit import functions as f
-from rlx_mc.netlist.builtins import quotient
+from rlx_mc.netlist.expressions.builtins import quotient
+from rlx_mc.netlist.expressions.terms import Call, Signal, Term
 from rlx_mc.netlist.scope import GROUND
-from rlx_mc.netlist.terms import Call, Signal, Term
 
 
 def _magnitude(value: Num) -> Num:
@@ -39,14 +39,16 @@ class Solution:
     """Reads signals at a real solution `x`. Analyses in which charge moves extend `current`."""
 
     def __init__(self, equations: Equations, x: Array, conditions: Conditions) -> None:
-        self.equations, self.x, self.conditions = equations, x, conditions
+        self.equations = equations
+        self.x = x
+        self.conditions = conditions
 
     def unknown(self, index: Num) -> Num:
         return self.x[index]
 
-    def current(self, part: Loaded, flow: Flow, key: object) -> Num:
+    def current(self, part: LoadedPart, flow: Flow, key: object) -> Num:
         """The whole current of `flow`. `key` tells it from every other flow of the circuit."""
-        return plain(flow.current)
+        return primal(flow.current)
 
     def variable(self, name: str) -> Num:
         return self.conditions.time if name == "time" and self.conditions.time is not None else 0.0

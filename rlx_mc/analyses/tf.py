@@ -7,7 +7,7 @@ import numpy as np
 
 from rlx_mc.analyses.adjoint import Adjoint, SignalPath, Terminals
 from rlx_mc.analyses.analysis import Analysis, Recording
-from rlx_mc.analyses.measure_records import signal_of
+from rlx_mc.analyses.measuring.records import signal_of
 from rlx_mc.analyses.outputs import Axis, Outputs
 from rlx_mc.analyses.phase import Draw
 from rlx_mc.analyses.points import Points

@@ -16,18 +16,18 @@ def tiles(threads: int) -> int:
     return -(-threads // TILE)
 
 
-class Effort(Flag):
+class Optimisation(Flag):
     """How to optimise a kernel. It changes the kernel's speed, and none of its bits."""
 
-    USUAL = 0
-    LEAST = auto()  # the kernel does little work
+    DEFAULT = 0
+    MINIMAL = auto()  # the kernel does little work
     UNROLLED = auto()
-    DOUBLED = auto()  # two vectors at a time, so that neither waits for its own results
-    WIDE = auto()  # four
+    TWO_VECTORS = auto()  # two vectors at a time, so that neither waits for its own results
+    FOUR_VECTORS = auto()  # four
 
-    def shaped(self, program: Program) -> Program:
+    def apply_to(self, program: Program) -> Program:
         """`program`, unrolled if that is asked for."""
-        return unrolled(program) if Effort.UNROLLED in self else program
+        return unrolled(program) if Optimisation.UNROLLED in self else program
 
 
 class Kernel(ABC):
@@ -59,7 +59,7 @@ class Backend(ABC):
     def describe(self) -> str: ...
 
     @abstractmethod
-    def compile(self, program: Program, effort: Effort = Effort.USUAL) -> Kernel: ...
+    def compile(self, program: Program, optimisation: Optimisation = Optimisation.DEFAULT) -> Kernel: ...
 
     @abstractmethod
     def empty(self, *shape: int) -> DeviceArray:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_dir
 
-from rlx_mc.backends.base import Effort
+from rlx_mc.backends.base import Optimisation
 from rlx_mc.jit import Program
 
 _DIGEST = hashlib.sha256().digest_size
@@ -21,10 +21,10 @@ def folder() -> Path:
     return Path(os.environ.get("RLXMC_CACHE") or user_cache_dir("rlxmc"))
 
 
-def kernel_key(source: str, program: Program, effort: Effort) -> str:
+def kernel_key(source: str, program: Program, optimisation: Optimisation) -> str:
     """The cache key of a kernel. `source` is that of the program as traced, so a hit needs no unrolling."""
-    tables = [table.tobytes().hex() for table in program.constants.values() if Effort.UNROLLED in effort]
-    return " ".join([_COMPILER, str(effort.value), source, *tables])
+    tables = [table.tobytes().hex() for table in program.constants.values() if Optimisation.UNROLLED in optimisation]
+    return " ".join([_COMPILER, str(optimisation.value), source, *tables])
 
 
 def cached(key: str, build: Callable[[], bytes]) -> bytes:

@@ -12,7 +12,7 @@ from rlx_mc.errors import InputError
 WARP = 32
 PACK_BYTES = 16
 METAL_SHARED_BYTES = 32 * 1024
-_MOST_ENTRIES = 2**30  # of a system, whose reals the kernels count in an int
+_MAX_ENTRIES = 2**30  # of a system, whose reals the kernels count in an int
 _PLAIN_THREADS = 256
 _PLAIN_GROUPS = 1024
 _PLAIN_WORK_BYTES = 2**30
@@ -58,7 +58,7 @@ _RESIDENT_WARPS = {34: 32, 55: 24, 72: 20, 112: 16, 156: 12, 224: 8}
 
 
 @dataclass(frozen=True)
-class Plan:
+class LuLayout:
     """The layout of one LU kernel: its teams, its registers, its shared memory and its launch."""
 
     n: int
@@ -103,7 +103,8 @@ class Plan:
         """A group's shared memory, as lu_tiled.h lays it out."""
         if not self.team:
             return PACK_BYTES
-        pack, (down, across) = PACK_BYTES // self.dtype.itemsize, self.team
+        pack = PACK_BYTES // self.dtype.itemsize
+        down, across = self.team
         column_packs, row_packs = (_ceil(length, pack) for length in self.tile)
         column_copies = 0 if across == 1 else 1 if self.team.size <= WARP else 2
         upper = sum((row_packs - i // (pack * across)) * across | 1 for i in range(self.n))
@@ -139,15 +140,15 @@ class Plan:
         return "\n".join([defines, *map(text, [prelude, "lu.h", "lu_tiled.h" if self.team else "lu_plain.h"])])
 
 
-def plan(n: int, sides: int, dtype: np.dtype[Any], shared_bytes: int) -> Plan:
+def layout(n: int, sides: int, dtype: np.dtype[Any], shared_bytes: int) -> LuLayout:
     """The kernel for `n` unknowns and `sides` right-hand sides, both at least 1, within a group's `shared_bytes`."""
-    if n * (n + sides) >= _MOST_ENTRIES:
+    if n * (n + sides) >= _MAX_ENTRIES:
         raise InputError(f"a system of {n} unknowns and {sides} right-hand sides is too large for the batched LU")
     for most, team in (_TEAMS_FOR_FLOAT32 if dtype == np.float32 else _TEAMS_FOR_WIDER).items():
-        tiled = Plan(n, sides, dtype, team)
+        tiled = LuLayout(n, sides, dtype, team)
         if n <= most and tiled.resident and tiled.shared_bytes <= shared_bytes:
             return tiled
-    return Plan(n, sides, dtype, None)
+    return LuLayout(n, sides, dtype, None)
 
 
 def text(name: str) -> str:

@@ -5,16 +5,16 @@ from pathlib import Path
 
 from rlx_mc.circuit.tolerancing import apply_rules
 from rlx_mc.devices import Part, read_part
-from rlx_mc.devices.inductor import add_default_resistance
+from rlx_mc.devices.passives.inductor import add_default_resistance
 from rlx_mc.errors import InputError, Place
 from rlx_mc.netlist.deck import Deck
 from rlx_mc.netlist.dialects.rules import INDUCTOR_OHMS
+from rlx_mc.netlist.expressions.terms import Variable, has_signal, leaves
 from rlx_mc.netlist.scope import GROUND, located
-from rlx_mc.netlist.terms import Variable, has_signal, leaves
 from rlx_mc.threads import check_cancelled
-from rlx_mc.variation.rules import Rule
+from rlx_mc.variation.rules import ToleranceRule
 
-_MOST_ERRORS = 20
+_MAX_ERRORS = 20
 
 
 class Circuit:
@@ -28,11 +28,12 @@ class Circuit:
         path: Path,
         cards: Sequence[str] = (),
         dialect: str | None = None,
-        rules: Sequence[Rule] = (),
-        knobs: Sequence[str] = (),
+        rules: Sequence[ToleranceRule] = (),
+        runtime_parameters: Sequence[str] = (),
     ) -> None:
-        self.deck = Deck(path, cards, dialect, knobs)
-        self.notes, self.place = self.deck.notes, Place(str(path))
+        self.deck = Deck(path, cards, dialect, runtime_parameters)
+        self.notes = self.deck.notes
+        self.place = Place(str(path))
         self.parts = {part.name: part for part in _read_parts(self.deck)}
         if not self.parts:
             raise InputError("there are no parts; the first line of a netlist is its title", self.place)
@@ -40,8 +41,8 @@ class Circuit:
         if ohms and add_default_resistance(self.parts.values(), ohms):
             self.notes.append("as in LTspice, an inductor without Rser or a K card has 1 mΩ; write Rser=0 for none")
         self.ruled = apply_rules(self.parts, rules)
-        self.corners: dict[str, list[float]] = dict(self.deck.steps)  # the values that each knob will have
-        self.shaping: set[str] = set()  # the knobs whose values decide a sweep's points, and so the kernel
+        self.corners: dict[str, list[float]] = dict(self.deck.steps)  # the values of each runtime parameter
+        self.shaping: set[str] = set()  # those of them that decide a sweep's points, and so the kernel
         self.variables: dict[str, Variable] = {}
         self.users: dict[str, list[str]] = {}
         for part in self.parts.values():
@@ -55,7 +56,7 @@ class Circuit:
                 if self.users.setdefault(leaf.name, [])[-1:] != [user]:
                     self.users[leaf.name].append(user)
 
-    def descriptions(self, rules: Sequence[Rule]) -> dict[str, str]:
+    def descriptions(self, rules: Sequence[ToleranceRule]) -> dict[str, str]:
         """Each variable's distribution, under `rules` of the same forms as the circuit's own."""
         texts = {name: variable.description for name, variable in self.variables.items()}
         tolerances = {rule.group: rule.tolerance for rule in rules}
@@ -89,8 +90,8 @@ def _read_parts(deck: Deck) -> list[Part]:
             deck.errors.append(error)
     faults = list({error.place: error for error in reversed(deck.errors)}.values())[::-1]
     if len(faults) > 1:
-        more = [f"and {len(faults) - _MOST_ERRORS} more"] * (len(faults) > _MOST_ERRORS)
-        raise InputError("\n".join([f"{len(faults)} cards need a change:", *map(str, faults[:_MOST_ERRORS]), *more]))
+        more = [f"and {len(faults) - _MAX_ERRORS} more"] * (len(faults) > _MAX_ERRORS)
+        raise InputError("\n".join([f"{len(faults)} cards need a change:", *map(str, faults[:_MAX_ERRORS]), *more]))
     if faults:
         raise faults[0]
     return parts

@@ -10,18 +10,18 @@ from rlx_mc.circuit.history import History
 from rlx_mc.circuit.network import Network
 from rlx_mc.circuit.survey import pairs
 from rlx_mc.devices import Device
-from rlx_mc.devices.port import Conditions, Flow, Memo, Pair, Port
-from rlx_mc.jit import Array, Cell, Complex, ComplexArray, Num, Rows, Table, is_constant, is_zero, plain
-from rlx_mc.jit.dual import slopes, steepness
+from rlx_mc.devices.port import Conditions, Flow, IterateKey, NodePair, Port
+from rlx_mc.jit import Array, Cell, Complex, ComplexArray, Num, Rows, Table, is_constant, is_zero, primal
+from rlx_mc.jit.dual import derivatives, gradient_norm
 from rlx_mc.jit.functions import not_
+from rlx_mc.netlist.expressions.terms import Term
 from rlx_mc.netlist.scope import GROUND
-from rlx_mc.netlist.terms import Term
 
 # Volts in the past of a delay. A loop through it has no modes that a test could find, so this starts any that grow.
 _DELAY_NUDGE = 1e-10
 
 
-class Loaded:
+class LoadedPart:
     """One part's currents and charges at an iterate, ready to be stamped into the residual and the Jacobian."""
 
     def __init__(
@@ -34,7 +34,10 @@ class Loaded:
         conditions: Conditions,
         past: Any = None,
     ) -> None:
-        self._group, self._row, self._x, self.multiplier = group, row, x, device.multiplier
+        self._group = group
+        self._row = row
+        self._x = x
+        self.multiplier = device.multiplier
         self._indices: dict[str, Num] = {}
         self._values: dict[str, Num] = {}
         self.port = Port(self._value, recall, conditions, past)
@@ -56,16 +59,17 @@ class Loaded:
 
     def extrapolated(self, quantity: Num) -> Num:
         """A current or charge, extrapolated along its tangent from the limited voltages to the iterate itself."""
-        value = plain(quantity)
+        value = primal(quantity)
         for pair, offset in self.port.offsets.items():
-            value = value + slopes(quantity).get(pair, 0.0) * offset
+            value = value + derivatives(quantity).get(pair, 0.0) * offset
         return value
 
     def add_flows(self, vector: Array, amount: Callable[[Flow], Num]) -> None:
         totals: dict[str, Num] = {}
         for flow in self.port.flows:
             value = amount(flow) * self.multiplier
-            totals[flow.a], totals[flow.b] = totals.get(flow.a, 0.0) + value, totals.get(flow.b, 0.0) - value
+            totals[flow.a] = totals.get(flow.a, 0.0) + value
+            totals[flow.b] = totals.get(flow.b, 0.0) - value
         for name, total in totals.items():
             if not is_zero(total) and not self.is_ground(name):
                 vector[self.index(name)] += total
@@ -79,29 +83,30 @@ class Loaded:
 
     def add_conductances(self, matrix: Array) -> None:
         """Stamps G, the Jacobian of the currents."""
-        self._add_slopes(matrix, [(flow, flow.current) for flow in self.port.flows])
+        self._stamp_jacobian(matrix, [(flow, flow.current) for flow in self.port.flows])
 
     def add_capacitances(self, matrix: Array) -> None:
         """Stamps C, the Jacobian of the charges."""
-        self._add_slopes(matrix, [(flow, flow.charge) for flow in self.port.flows])
+        self._stamp_jacobian(matrix, [(flow, flow.charge) for flow in self.port.flows])
 
-    def put_thresholds(self, values: Array, steepnesses: Array | None = None) -> None:
+    def put_thresholds(self, values: Array, gradient_norms: Array | None = None) -> None:
         for numbers, margin in zip(self._group.thresholds, self.port.thresholds, strict=True):
-            values[_at(numbers, self._row)] = plain(margin)
-            if steepnesses:
-                steepnesses[_at(numbers, self._row)] = steepness(margin)
+            values[_at(numbers, self._row)] = primal(margin)
+            if gradient_norms:
+                gradient_norms[_at(numbers, self._row)] = gradient_norm(margin)
 
     def add_filters(self, matrix: ComplexArray, s: Complex) -> None:
         for row, signal, gain in self.port.filters:
-            factor, flow = gain(s), Flow(row, GROUND, 0.0, 0.0)
-            self._add_slopes(matrix.real, [(flow, signal * -factor.real)])
-            self._add_slopes(matrix.imag, [(flow, signal * -factor.imag)])
+            factor = gain(s)
+            flow = Flow(row, GROUND, 0.0, 0.0)
+            self._stamp_jacobian(matrix.real, [(flow, signal * -factor.real)])
+            self._stamp_jacobian(matrix.imag, [(flow, signal * -factor.imag)])
 
-    def _add_slopes(self, matrix: Array, quantities: list[tuple[Flow, Num]]) -> None:
+    def _stamp_jacobian(self, matrix: Array, quantities: list[tuple[Flow, Num]]) -> None:
         totals: dict[tuple[str, str], Num] = {}
         for flow, quantity in quantities:
             for pair in pairs(quantity):
-                slope = quantity.slopes[pair] * self.multiplier
+                slope = quantity.derivatives[pair] * self.multiplier
                 for row, column, sign in (
                     (flow.a, pair.a, 1),
                     (flow.a, pair.b, -1),
@@ -123,8 +128,11 @@ class _Instances:
     """A group's devices in one draw, with their state from the `latest` iterate and the last `accepted` point."""
 
     def __init__(self, group: Group, inputs: Inputs, is_passive: bool) -> None:
-        self.group, self.rows = group, Rows(len(group.parts))
-        self.latest = {key: Array(len(self.rows), math.nan if isinstance(key, Memo) else 0.0) for key in group.kept}
+        self.group = group
+        self.rows = Rows(len(group.parts))
+        self.latest = {
+            key: Array(len(self.rows), math.nan if isinstance(key, IterateKey) else 0.0) for key in group.kept
+        }
         self.history = History(len(self.rows), group.recorded, not is_passive) if group.recorded else None
         self.accepted = {key: Array(len(self.rows), 0.0) for key in group.kept if isinstance(key, str)}
         self.tune(inputs)
@@ -140,15 +148,17 @@ class _Instances:
     def past(self, row: Num) -> Any:
         return partial(self.history.at, row) if self.history else None
 
-    def load(self, row: Num, x: Array, conditions: Conditions) -> Loaded:
-        return Loaded(self.group, row, self.device, x, self.recall(row), conditions, self.past(row))
+    def load(self, row: Num, x: Array, conditions: Conditions) -> LoadedPart:
+        return LoadedPart(self.group, row, self.device, x, self.recall(row), conditions, self.past(row))
 
 
 class Equations:
     """The circuit's devices in one draw. `anchor_level` gives the value at which each anchored unknown is held."""
 
-    def __init__(self, network: Network, inputs: Inputs, pin_level: Callable[[int], Num]) -> None:
-        self.network, self.inputs, self.pin_level = network, inputs, pin_level
+    def __init__(self, network: Network, inputs: Inputs, anchor_level: Callable[[int], Num]) -> None:
+        self.network = network
+        self.inputs = inputs
+        self.anchor_level = anchor_level
         self._instances = [_Instances(group, inputs, network.is_passive) for group in network.groups]
 
     def retune(self, inputs: Inputs) -> None:
@@ -167,7 +177,7 @@ class Equations:
         """This draw's value of `term`; still a formula, if it reads signals."""
         return lift([term], 0, self.inputs, {})
 
-    def load(self, x: Array, conditions: Conditions) -> Iterator[Loaded]:
+    def load(self, x: Array, conditions: Conditions) -> Iterator[LoadedPart]:
         """Yields every part, loaded at the iterate `x`. A loop over them may be traced once for many parts."""
         self._iterate = x
         for instances in self._instances:
@@ -188,44 +198,44 @@ class Equations:
                 instances.load(row, x, conditions).add_filters(matrix, s)
         return matrix
 
-    def thresholds(self, x: Array, conditions: Conditions, values: Array, steepnesses: Array) -> Num:
+    def thresholds(self, x: Array, conditions: Conditions, values: Array, gradient_norms: Array) -> Num:
         """Writes the parts' threshold functions at the solution `x`, and how steeply each changes with it.
 
         Returns whether some part begins to slide along its threshold.
         """
-        begins_to_slide = Cell(False, transient=True)
+        begins_to_slide = Cell(False, temporary=True)
         for instances in self._instances:
             for row in instances.rows if instances.group.thresholds else ():
                 part = instances.load(row, x, conditions._replace(limits=False))
-                part.put_thresholds(values, steepnesses)
+                part.put_thresholds(values, gradient_norms)
                 begins_to_slide.value |= part.port.begins_to_slide
         return begins_to_slide.value
 
     def is_settled(self, x: Array, conditions: Conditions) -> Num:
         """Whether `x` is so near to the last load that no exponential has been extrapolated far."""
-        is_settled = Cell(True, transient=True)
+        is_settled = Cell(True, temporary=True)
         for instances in self._instances:
             for row in instances.rows if instances.group.is_steep else ():
                 is_settled.value &= not_(instances.load(row, x, conditions._replace(limits=False)).port.is_unsettled)
         return is_settled.value
 
-    def load_part(self, name: str, x: Array, conditions: Conditions) -> Loaded:
+    def load_part(self, name: str, x: Array, conditions: Conditions) -> LoadedPart:
         """Loads one part at the solution `x`."""
         instances, row = next((i, k) for i in self._instances for k, p in enumerate(i.group.parts) if p.name == name)
         single = instances.group.single(row)
         device = instances.device if len(instances.rows) == 1 else single.device(0, self.inputs)
-        return Loaded(
+        return LoadedPart(
             single, 0, device, x, instances.recall(row), conditions._replace(limits=False), instances.past(row)
         )
 
     def restart(self, x: Array) -> None:
         """Makes `x` the iterate from which the next step is limited."""
         for instances in self._instances:
-            if memos := [array for key, array in instances.latest.items() if isinstance(key, Memo)]:
+            if memos := [array for key, array in instances.latest.items() if isinstance(key, IterateKey)]:
                 for row in instances.rows:
                     for memo in memos:
                         memo[row] = math.nan
-            if limited := [key for key in instances.latest if isinstance(key, Pair)]:
+            if limited := [key for key in instances.latest if isinstance(key, NodePair)]:
                 at = instances.group.unknowns
                 for row in instances.rows:
                     for pair in limited:

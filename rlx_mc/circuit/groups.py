@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from rlx_mc.devices import Device, Part
 from rlx_mc.errors import InputError
 from rlx_mc.jit import Num, Table
-from rlx_mc.netlist.terms import Call, Formula, Knob, Variable, call, shape_of
+from rlx_mc.netlist.expressions.terms import Call, Formula, RuntimeParameter, Variable, call, shape_of
 
 
 class Inputs(NamedTuple):
@@ -16,7 +16,7 @@ class Inputs(NamedTuple):
 
     rows: dict[str, int]  # of each random variable
     variate: Callable[[Num], Num]  # by row
-    knob: Callable[[Knob], Num]
+    runtime_parameter: Callable[[RuntimeParameter], Num]
 
 
 def lift(column: Sequence[Any], row: Num, inputs: Inputs, done: dict[tuple[int, ...], Any]) -> Any:
@@ -27,7 +27,7 @@ def lift(column: Sequence[Any], row: Num, inputs: Inputs, done: dict[tuple[int, 
     if isinstance(first, tuple):
         return tuple(lift(entries, row, inputs, done) for entries in zip(*column, strict=True))
     if not isinstance(first, Variable | Call):
-        return inputs.knob(first) if isinstance(first, Knob) else first
+        return inputs.runtime_parameter(first) if isinstance(first, RuntimeParameter) else first
     key = tuple(map(id, column))
     if key not in done:
         if isinstance(first, Variable):
@@ -55,7 +55,9 @@ class Group:
         group = Group([self.parts[row]])
         group.unknowns = {name: [indices[row]] for name, indices in self.unknowns.items()}
         group.slots = {entry: [slots[row]] for entry, slots in self.slots.items()}
-        group.kept, group.has_filters, group.recorded = self.kept, self.has_filters, self.recorded
+        group.kept = self.kept
+        group.has_filters = self.has_filters
+        group.recorded = self.recorded
         return group
 
     def device(self, row: Num, inputs: Inputs) -> Device:

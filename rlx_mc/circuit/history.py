@@ -8,7 +8,8 @@ from rlx_mc.jit import functions as f
 
 CAPACITY = 4096  # time points within one delay; a power of two
 _STRIDE = 3  # points of the past that one step may pass, so that it cannot miss a pulse
-_FEWEST_POINTS, _ROUGHNESS = 32, 2e-3  # within a delay, for a wave that is too rough; and against its own movement
+_MIN_POINTS = 32  # within a delay, for a wave that is too rough
+_ROUGHNESS = 2e-3  # the interpolation error that is allowed, against the wave's own movement
 _ROUNDING = 1e-12
 
 
@@ -19,7 +20,8 @@ class History:
     """
 
     def __init__(self, rows: int, width: int, may_grow: bool) -> None:
-        self._counts, self._may_grow = Array(rows, 0.0), may_grow
+        self._counts = Array(rows, 0.0)
+        self._may_grow = may_grow
         self._times, *self._signals = (Array(rows * CAPACITY, indexed=True) for _ in range(width + 1))
 
     def start(self, row: Num, signals: Sequence[Num]) -> None:
@@ -37,9 +39,9 @@ class History:
         time = now - delay
         newest = f.maximum(f.to_int(self._counts[row]) - 1, 0)
         oldest = f.maximum(newest - (CAPACITY - 1), 0)
-        last = Cell(oldest, transient=True)  # a binary search for the last point that is not after `time`
+        last = Cell(oldest, temporary=True)  # a binary search for the last point that is not after `time`
         strides = Table([CAPACITY >> k for k in range(1, CAPACITY.bit_length())])
-        for k in span(0, CAPACITY.bit_length() - 1, stays=True):
+        for k in span(0, CAPACITY.bit_length() - 1, keep_rolled=True):
             further = f.minimum(last.value + strides[k], newest)
             last.value = f.where(self._times[_place(row, further)] <= time, further, last.value)
         places = [_place(row, f.clamp(last.value + k, oldest, newest)) for k in (-1, 0, 1, 2, _STRIDE)]
@@ -48,7 +50,7 @@ class History:
         found = [_between(time, times, [array[place] for place in places[:4]]) for array in self._signals]
         reach = f.where(last.value + _STRIDE > newest, math.inf, ahead - time)
         for _, resolving in found if self._may_grow else ():
-            reach = f.minimum(reach, f.maximum(resolving, delay / _FEWEST_POINTS))
+            reach = f.minimum(reach, f.maximum(resolving, delay / _MIN_POINTS))
         return [f.where(is_lost, math.nan, signal) for signal, _ in found], reach
 
 

@@ -15,8 +15,8 @@ from rlx_mc.devices.port import Port
 from rlx_mc.errors import InputError
 from rlx_mc.jit import is_constant, is_zero
 from rlx_mc.linalg.pattern import Pattern
+from rlx_mc.netlist.expressions.terms import nominal
 from rlx_mc.netlist.scope import GROUND
-from rlx_mc.netlist.terms import nominal
 
 MAX_UNKNOWNS = 100_000
 
@@ -56,7 +56,7 @@ class Network:
             self.reactive |= self._add_entries(moving, "charge")
         self.in_time = self._add_entries(moving, "current") if in_time else self.resistive
         # The slots off the diagonal whose entries may all but vanish, such as a transistor's transconductance.
-        self.volatile = self._add_entries(moving, "current", only_volatile=True) - {*range(self.size)}
+        self.vanishing = self._add_entries(moving, "current", only_vanishing=True) - {*range(self.size)}
         self.filtered = self._add_filters(at_rest)  # slots that change with frequency in some other way
         self.slot_count = len(self._slots)
         for group in self.groups:
@@ -77,7 +77,7 @@ class Network:
 
         ports = [(group, found.port) for group, found in zip(self.groups, at_rest, strict=True)]
         self.dc = Topology(self.names, ports, with_charges=False)
-        self.ac = Topology(self.names, ports, with_charges=True) if self.dc.pins else self.dc
+        self.ac = Topology(self.names, ports, with_charges=True) if self.dc.anchors else self.dc
 
     def _survey_transient(self, ports: list[Port]) -> None:
         """Numbers the thresholds, and finds what else a transient must know of the parts."""
@@ -99,7 +99,8 @@ class Network:
         if GROUND not in names:
             raise InputError("no part is connected to ground; name one node 0", self.circuit.place)
         del names[GROUND]
-        currents, own = set(), []
+        currents = set()
+        own = []
         for group, both in zip(self.groups, ports, strict=True):
             used = {name: None for port in both for flow in port.flows for name in flow[:2]}
             own.append([name for name in used if name not in group.parts[0].nodes and name != GROUND])
@@ -109,7 +110,8 @@ class Network:
             group.kept = list(both[0].kept | both[1].kept)
             group.has_filters = bool(both[0].filters)
             group.recorded = len(both[1].recorded) if both[1].conditions.time is not None else 0
-        self.names, self.size = list(names), len(names)
+        self.names = list(names)
+        self.size = len(names)
         if not 0 < self.size <= MAX_UNKNOWNS:
             message = f"the circuit has {self.size:,} unknowns; it needs between 1 and {MAX_UNKNOWNS:,}"
             raise InputError(message, self.circuit.place)
@@ -122,12 +124,12 @@ class Network:
             group.unknowns |= {name: [self.index[inside(part.name, name)] for part in group.parts] for name in internal}
             group.unknowns[GROUND] = [self.size] * len(group.parts)
 
-    def _add_entries(self, surveys: list[Survey], quantity: str, only_volatile: bool = False) -> set[int]:
+    def _add_entries(self, surveys: list[Survey], quantity: str, only_vanishing: bool = False) -> set[int]:
         used = set()
         for group, found in zip(self.groups, surveys, strict=True):
             for flow in found.port.flows:
                 for pair in pairs(amount := getattr(flow, quantity)):
-                    if not (only_volatile and (found.is_linear or is_constant(amount.slopes[pair]))):
+                    if not (only_vanishing and (found.is_linear or is_constant(amount.derivatives[pair]))):
                         for row, column in itertools.product(flow[:2], pair[:2]):
                             used.update(self._slots_of(group, row, column))
         return used - {-1}
@@ -165,7 +167,8 @@ class Network:
 
     def parts_at(self, unknown: int) -> list[Part]:
         """The parts that are connected to `unknown`, or the one that owns it."""
-        name, parts = self.names[unknown], self.circuit.parts
+        name = self.names[unknown]
+        parts = self.circuit.parts
         if "=" in name:
             return [parts[name.partition("=")[0]]]
         return [part for part in parts.values() if name in part.nodes.values()]

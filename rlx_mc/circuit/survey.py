@@ -5,9 +5,9 @@ from functools import cache
 from typing import NamedTuple
 
 from rlx_mc.circuit.groups import Group, Inputs
-from rlx_mc.devices.port import Conditions, Pair, Port
+from rlx_mc.devices.port import Conditions, NodePair, Port
 from rlx_mc.jit import Num, Rows, Tracer, Type, Value, argument, is_zero
-from rlx_mc.jit.dual import slopes
+from rlx_mc.jit.dual import derivatives
 from rlx_mc.netlist.scope import located
 
 
@@ -19,9 +19,9 @@ class Survey(NamedTuple):
     size: int  # instructions for one part
 
 
-def pairs(x: Num) -> Iterator[Pair]:
+def pairs(x: Num) -> Iterator[NodePair]:
     """The voltages by which `x` has a derivative."""
-    return (key for key, slope in slopes(x).items() if isinstance(key, Pair) and not is_zero(slope))
+    return (key for key, slope in derivatives(x).items() if isinstance(key, NodePair) and not is_zero(slope))
 
 
 def survey(group: Group, variables: dict[str, int], in_time: bool) -> Survey:
@@ -40,12 +40,13 @@ def survey(group: Group, variables: dict[str, int], in_time: bool) -> Survey:
         for row in Rows(len(group.parts)):
             group.device(row, Inputs(variables, symbol, symbol)).load(port)
             size = len(tracer.stack[-1].body)
-    every = [slope for flow in port.flows for x in (flow.current, flow.charge) for slope in slopes(x).values()]
+    every = [slope for flow in port.flows for x in (flow.current, flow.charge) for slope in derivatives(x).values()]
     return Survey(port, not port.offsets and not _reaches(every, iterate), size + 6 * len(every))
 
 
 def _reaches(values: Iterable[Num], targets: set[Value]) -> bool:
-    pending, seen = list(values), set()
+    pending = list(values)
+    seen = set()
     while pending:
         value = pending.pop()
         if isinstance(value, Value) and value not in seen:

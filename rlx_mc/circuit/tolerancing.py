@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from rlx_mc.devices import Part
 from rlx_mc.errors import InputError, listing, suggestion
-from rlx_mc.netlist.terms import Formula, centre
-from rlx_mc.variation.rules import Rule
+from rlx_mc.netlist.expressions.terms import Formula, centre
+from rlx_mc.variation.rules import ToleranceRule
 
 
-def _matched(parts: dict[str, Part], rule: Rule) -> list[Part]:
+def _matched(parts: dict[str, Part], rule: ToleranceRule) -> list[Part]:
     matched: dict[str, Part] = {}
     for pattern, regex in rule.alternatives.items():
         # A model's name counts only where the rule names a parameter: `R*` must not reach in through `.model RMOD`.
@@ -21,12 +21,14 @@ def _matched(parts: dict[str, Part], rule: Rule) -> list[Part]:
     return list(matched.values())
 
 
-def apply_rules(parts: dict[str, Part], rules: Sequence[Rule]) -> dict[tuple[str, str], tuple[str, Rule]]:
+def apply_rules(
+    parts: dict[str, Part], rules: Sequence[ToleranceRule]
+) -> dict[tuple[str, str], tuple[str, ToleranceRule]]:
     """Applies `rules` to `parts`, each in place of any tolerance that the value had.
 
     Returns, by part and parameter, the name of its variable and its rule.
     """
-    last: dict[tuple[str, str], Rule] = {}
+    last: dict[tuple[str, str], ToleranceRule] = {}
     for rule in rules:
         matched = _matched(parts, rule)
         targets = [

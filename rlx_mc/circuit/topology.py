@@ -16,7 +16,7 @@ from rlx_mc.errors import InputError, listing
 from rlx_mc.jit import is_zero
 
 
-class Pin(NamedTuple):
+class Anchor(NamedTuple):
     """A floating node's voltage, or the current in a loop without resistance, which the solver holds fixed."""
 
     unknown: int
@@ -31,7 +31,7 @@ class _Edge(NamedTuple):
     branch: int = -1
 
 
-class _Sets:
+class _UnionFind:
     """A union-find structure over the unknowns."""
 
     def __init__(self, count: int, edges: Iterable[tuple[int, int]] = ()) -> None:
@@ -48,7 +48,8 @@ class _Sets:
 
     def join(self, a: int, b: int) -> bool:
         """Merges the sets of `a` and `b`. Returns whether they were apart."""
-        a, b = self.find(a), self.find(b)
+        a = self.find(a)
+        b = self.find(b)
         self._parent[min(a, b)] = max(a, b)  # so that ground, the last, stays its own set's name
         return a != b
 
@@ -57,7 +58,8 @@ class Topology:
     """The graph of a circuit's paths, at DC or with its charges, and the `anchors` that it needs."""
 
     def __init__(self, names: list[str], ports: list[tuple[Group, Port]], with_charges: bool) -> None:
-        self._names, self._ground = names, len(names)
+        self._names = names
+        self._ground = len(names)
         self._paths: list[_Edge] = []  # their current changes with the unknowns
         self._forced: list[_Edge] = []  # their current does not
         self._stores: list[_Edge] = []  # they hold charge
@@ -65,7 +67,7 @@ class Topology:
         self._sensed: list[tuple[int, int]] = []
         for group, port in ports:
             self._add(group, port, with_charges)
-        self.pins = self._loops() + self._islands()
+        self.anchors = self._loops() + self._islands()
 
     def _add(self, group: Group, port: Port, with_charges: bool) -> None:
         def edges(a: str, b: str, *branch: str) -> list[_Edge]:
@@ -87,18 +89,19 @@ class Topology:
             is_fixed = not any(pairs(branch.volts)) and not (with_charges and any(pairs(branch.flux)))
             self._voltages += [(edge, is_fixed) for edge in edges(branch.a, branch.b, branch.name)]
 
-    def _loops(self) -> list[Pin]:
+    def _loops(self) -> list[Anchor]:
         """Anchors each loop of set voltages in which none can give way, or whose current nothing reads."""
         readers = Counter(a for a, _ in self._sensed)
         sources_first = sorted(self._voltages, key=lambda item: not item[0].part.device.is_source)
-        pins: dict[int, Pin] = {}
+        anchors: dict[int, Anchor] = {}
         for edges in (
             [edge for edge, is_fixed in sources_first if is_fixed],
             [edge for edge, _ in sources_first if readers[edge.branch] <= (edge.a != edge.b)],
         ):
-            sets, tree = _Sets(self._ground + 1), []
+            sets = _UnionFind(self._ground + 1)
+            tree = []
             for edge in edges:
-                if edge.branch in pins:
+                if edge.branch in anchors:
                     continue
                 if sets.join(edge.a, edge.b):
                     tree.append(edge)
@@ -109,8 +112,8 @@ class Topology:
                 if edge.part.device.is_source:
                     raise fault
                 warning = f"{edge.part.place}: the current around the loop {loop} is undefined, as it has no resistance"
-                pins[edge.branch] = Pin(edge.branch, warning, fault)
-        return list(pins.values())
+                anchors[edge.branch] = Anchor(edge.branch, warning, fault)
+        return list(anchors.values())
 
     def loops_through(self, held: Collection[int]) -> tuple[list[int], list[int]]:
         """The conflicts that arise when the `held` nodes become voltage sources.
@@ -118,18 +121,19 @@ class Topology:
         Returns the held nodes that sources set already, which cannot be held, and the currents of the inductors that
         would short the others.
         """
-        sets = _Sets(self._ground + 1, (edge[:2] for edge, _ in self._voltages if edge.part.device.is_source))
+        sets = _UnionFind(self._ground + 1, (edge[:2] for edge, _ in self._voltages if edge.part.device.is_source))
         nodes = [unknown for unknown in held if "=" not in self._names[unknown]]
         dropped = [node for node in nodes if not sets.join(node, self._ground)]
         shorts = [edge for edge, is_fixed in self._voltages if is_fixed and not edge.part.device.is_source]
         closing = [edge.branch for edge in shorts if edge.branch not in held and not sets.join(edge.a, edge.b)]
         return dropped, closing if nodes else []
 
-    def _islands(self) -> list[Pin]:
+    def _islands(self) -> list[Anchor]:
         """Anchors each set of nodes from which no current can reach ground, or whose level nothing reads."""
-        ground, pins = self._ground, []
-        flowing = _Sets(ground + 1, (edge[:2] for edge in self._paths))
-        sensing = _Sets(ground + 1, self._sensed)
+        ground = self._ground
+        anchors = []
+        flowing = _UnionFind(ground + 1, (edge[:2] for edge in self._paths))
+        sensing = _UnionFind(ground + 1, self._sensed)
         for sets in (flowing, sensing):
             islands: dict[int, list[int]] = {}
             for unknown, name in enumerate(self._names):
@@ -137,27 +141,28 @@ class Topology:
                     islands.setdefault(root, []).append(unknown)
             for root, nodes in islands.items():
                 node = next((node for node in nodes if sensing.find(node) != ground), nodes[0])
-                pins.append(self._pin(node, nodes, {k for k in range(ground) if sets.find(k) == root}))
-            for pin in pins:
-                sensing.join(pin.unknown, ground)
-        return pins
+                anchors.append(self._anchor(node, nodes, {k for k in range(ground) if sets.find(k) == root}))
+            for anchor in anchors:
+                sensing.join(anchor.unknown, ground)
+        return anchors
 
-    def _pin(self, node: int, nodes: list[int], island: set[int]) -> Pin:
+    def _anchor(self, node: int, nodes: list[int], island: set[int]) -> Anchor:
         def crossing(edges: list[_Edge]) -> list[_Edge]:
             return [edge for edge in edges if (edge.a in island) != (edge.b in island)]
 
         names = listing(self._names[k] for k in nodes)
         subject = f"node {names} has" if len(nodes) == 1 else f"nodes {names} have"
-        drivers, stores = crossing(self._forced + self._paths), crossing(self._stores)
+        drivers = crossing(self._forced + self._paths)
+        stores = crossing(self._stores)
         touching = [edge for edge in drivers + stores + self._paths if edge.a in island or edge.b in island]
         place = touching[0].part.place if touching else None
         warning = f"{f'{place}: ' if place else ''}{subject} no DC path to ground, and so no defined voltage"
         # A current into grounded capacitors charges them for ever, and the rest of the circuit never notices.
         if not drivers or (stores and all(self._ground in edge[:2] for edge in stores)):
-            return Pin(node, warning, None)
+            return Anchor(node, warning, None)
         sources = listing(dict.fromkeys(edge.part.name for edge in drivers))
         message = f"{subject} no DC path for the current of {sources}; add a resistor to ground"
-        return Pin(node, warning, InputError(message, place))
+        return Anchor(node, warning, InputError(message, place))
 
 
 def _route(tree: list[_Edge], start: int, end: int) -> list[Part]:

@@ -10,7 +10,7 @@ from rlx_mc.errors import suggestion
 _COMMANDS = ("run", "check", "worst", "replay", "regress", "export", "backends", "examples")
 
 
-class _Commands(click.Group):
+class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
@@ -24,7 +24,7 @@ class _Commands(click.Group):
         return command
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(rlx_mc.__version__)
 def rlxmc() -> None:
     """Monte-Carlo analysis of SPICE netlists.

@@ -14,7 +14,10 @@ import click
 import rlx_mc
 from rlx_mc.errors import InputError, InputWarning, printable
 
-MISSED, COULD_NOT_RUN, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
+MISSED = 1
+COULD_NOT_RUN = 2
+INTERRUPTED = 130
+PIPE_CLOSED = 141
 _LESS_MEMORY = "use fewer --threads, sweep points or corners, leave out --samples, or on a GPU try --backend cpu"
 _QUIET_S = 0.5  # a run this short shows no progress bar
 
@@ -70,7 +73,8 @@ def messages() -> Iterator[None]:
 @contextmanager
 def progress_bar(label: str = "{:,} draws") -> Iterator[Callable[[float, float], None]]:
     """Yields a function that takes the work done and its total. A terminal gets a bar once the run proves long."""
-    began, bar = time.monotonic(), None
+    began = time.monotonic()
+    bar = None
     with ExitStack() as stack:
 
         def update(done: float, total: float) -> None:

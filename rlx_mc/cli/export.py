@@ -11,7 +11,8 @@ from rlx_mc.cli.console import messages, read_study
 from rlx_mc.cli.options import study_options
 from rlx_mc.errors import InputError
 
-_TEXT, _BINARY = ("llvm", "cuda", "metal", "mlir"), ("dxil", "metallib")
+_TEXT = ("llvm", "cuda", "metal", "mlir")
+_BINARY = ("dxil", "metallib")
 
 
 @click.command()
@@ -26,7 +27,8 @@ def export(target: str, output: str, **options: Any) -> None:
     with messages():
         from rlx_mc.report.destination import Destination
 
-        file, path = Destination(output), Path(options["netlist"] or "")
+        file = Destination(output)
+        path = Path(options["netlist"] or "")
         if target in _BINARY and output == "-" and sys.stdout.isatty():
             raise InputError(f"{target} is binary, and would garble the terminal; add -o FILE")
         if path.suffix.lower() == ".mlir":

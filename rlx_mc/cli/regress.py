@@ -19,7 +19,7 @@ from rlx_mc.errors import InputError, InputWarning, printable
 if TYPE_CHECKING:
     from rlx_mc.report.junit_report import Case
 
-_MOST_LINES = 12
+_MAX_LINES = 12
 
 
 @click.command()
@@ -98,7 +98,8 @@ def _check(plan: Path, update: bool, tolerance: float, machine: dict[str, Any]) 
     from rlx_mc.report.junit_report import Case, cases_of
     from rlx_mc.study import baseline
 
-    path, stored = baseline.path_for(plan), None
+    path = baseline.path_for(plan)
+    stored = None
     file = Destination(str(path), BASELINE) if update else None
     try:
         stored = baseline.load(path) if path.exists() else None
@@ -121,7 +122,7 @@ def _show(plan: Path, cases: list[Case], to_stderr: bool) -> None:
     is_updated = not cases[-1].outcome and cases[-1].text
     word = "error" if cases[0].outcome == "error" else "FAIL" if faults else "updated" if is_updated else "ok"
     lines = [f"{case.name}: {case.text}" for case in cases[:-1] if case.outcome] + cases[-1].text.splitlines()
-    more = [f"and {len(lines) - _MOST_LINES} more"] * (len(lines) > _MOST_LINES)
+    more = [f"and {len(lines) - _MAX_LINES} more"] * (len(lines) > _MAX_LINES)
     click.echo(click.style(f"{word:8}", fg="red" if faults else "green") + printable(str(plan)), err=to_stderr)
-    for line in lines[:_MOST_LINES] + more:
+    for line in lines[:_MAX_LINES] + more:
         click.echo(f"        {printable(line)}", err=to_stderr or word == "error")

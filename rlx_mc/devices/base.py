@@ -12,9 +12,9 @@ from rlx_mc.devices.port import Port
 from rlx_mc.errors import InputError, Place, suggestion
 from rlx_mc.jit import Num
 from rlx_mc.jit import functions as f
+from rlx_mc.netlist.expressions.terms import Term, call
 from rlx_mc.netlist.fields import Fields
 from rlx_mc.netlist.models import Model
-from rlx_mc.netlist.terms import Term, call
 
 if TYPE_CHECKING:
     from rlx_mc.devices.ngspice.element import Element

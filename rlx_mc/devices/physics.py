@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from rlx_mc.jit import Num, is_constant, is_zero, plain
+from rlx_mc.jit import Num, is_constant, is_zero, primal
 from rlx_mc.jit import functions as f
 
 BOLTZMANN = 1.380649e-23
@@ -25,7 +25,7 @@ def shot_noise(current: Num) -> Num:
 
 def flicker_noise(current: Num, p: Mapping[str, Num]) -> Num:
     """The flicker noise's density at 1 Hz, kf·|i|^af."""
-    return 0.0 if is_zero(p["kf"]) else p["kf"] * f.power(abs(plain(current)), p["af"])
+    return 0.0 if is_zero(p["kf"]) else p["kf"] * f.power(abs(primal(current)), p["af"])
 
 
 def channel_noise(transconductance: Num, celsius: Num) -> Num:
@@ -45,12 +45,14 @@ def positive_power(base: Num, exponent: Num) -> Num:
     return f.exp_within_range(exponent * f.log_within_range(base))
 
 
-class Warming:
+class TemperatureScaling:
     """Scales a model's parameters from `tnom`, at which they were measured, to the part's temperature."""
 
     def __init__(self, p: Mapping[str, Num]) -> None:
-        self.celsius, self.nominal = p["temp"], p["tnom"]
-        self.rise, self.thermal = self.celsius - self.nominal, thermal_voltage(self.celsius)
+        self.celsius = p["temp"]
+        self.nominal = p["tnom"]
+        self.rise = self.celsius - self.nominal
+        self.thermal = thermal_voltage(self.celsius)
         self.ratio = 1 + self.rise / (self.nominal + ZERO_CELSIUS)
 
     def factor(self, linear: Num, quadratic: Num = 0.0) -> Num:
@@ -71,7 +73,7 @@ class Warming:
 
     def capacitance(self, potential: Num, grading: Num) -> Num:
         """The factor by which a depletion capacitance grows. SPICE states the law from 27 °C."""
-        at_room = Warming({"temp": _ROOM, "tnom": self.nominal}).potential(potential)
+        at_room = TemperatureScaling({"temp": _ROOM, "tnom": self.nominal}).potential(potential)
 
         def growth(celsius: Num, volts: Num) -> Num:
             return 1 + grading * (4e-4 * (celsius - _ROOM) + 1 - volts / at_room)

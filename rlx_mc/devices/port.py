@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from rlx_mc.jit import Complex, Dual, Num, functions, is_zero, plain
-from rlx_mc.jit.dual import slopes
+from rlx_mc.jit import Complex, Dual, Num, functions, is_zero, primal
+from rlx_mc.jit.dual import derivatives
+from rlx_mc.netlist.expressions.terms import Signal, substitute
 from rlx_mc.netlist.scope import GROUND
-from rlx_mc.netlist.terms import Signal, substitute
 
 # The derivatives of a source by these two are its small-signal amplitude.
-AC_REAL, AC_IMAG = "ac real", "ac imag"
+AC_REAL = "ac real"
+AC_IMAG = "ac imag"
 
 
 class Conditions(NamedTuple):
@@ -29,7 +30,7 @@ class Conditions(NamedTuple):
     is_small_signal: bool = False  # only the derivatives are wanted, for a sweep over frequency
 
 
-class Pair(NamedTuple):
+class NodePair(NamedTuple):
     """An independent variable of the Jacobian: the voltage from `a` to `b`, or its limited value."""
 
     a: str
@@ -37,13 +38,13 @@ class Pair(NamedTuple):
     is_limited: bool = False
 
 
-class Memo(NamedTuple):
+class IterateKey(NamedTuple):
     """The key of something that a device remembers from one iterate to the next."""
 
     name: str
 
 
-_DISTRUST = Pair("", "", True)  # an offset that no derivative goes with
+_UNCONVERGED = NodePair("", "", True)  # an offset that no derivative goes with
 
 
 class Flow(NamedTuple):
@@ -75,7 +76,7 @@ class Branch(NamedTuple):
     flux: Num
 
 
-class Noise(NamedTuple):
+class NoiseSource(NamedTuple):
     """A noise current from `a` to `b`, of density white + flicker / f**exponent, in A²/Hz."""
 
     a: str
@@ -100,12 +101,15 @@ class Port:
         conditions: Conditions,
         past: Callable[[Num, Num], tuple[list[Num], Num]] | None = None,
     ) -> None:
-        self._unknown, self._recall, self.conditions, self._past = unknown, recall, conditions, past
+        self._unknown = unknown
+        self._recall = recall
+        self.conditions = conditions
+        self._past = past
         self.filters: list[Filter] = []
         self.recorded: list[Num] = []  # the signals whose past is needed
         self.flows: list[Flow] = []
         self.branches: list[Branch] = []
-        self.noises: list[Noise] = []
+        self.noises: list[NoiseSource] = []
         self.breakpoints: list[Num] = []
         self.step_limits: list[Num] = []
         self.thresholds: list[Num] = []
@@ -114,12 +118,12 @@ class Port:
         self.is_unsettled: Num = False  # at a solution: Newton's last step went too far along a steep curve
         self.is_opaque = False  # it may do anything between two values of its signals
         self.is_opaque_in_time = False
-        self.offsets: dict[Pair | Memo, Num] = {}  # how far each quantity is beyond its limited value
-        self.kept: dict[Pair | Memo | str, Num] = {}
+        self.offsets: dict[NodePair | IterateKey, Num] = {}  # how far each quantity is beyond its limited value
+        self.kept: dict[NodePair | IterateKey | str, Num] = {}
 
     def v(self, a: str, b: str = GROUND) -> Num:
         """The voltage from `a` to `b`, with its derivative."""
-        return Dual(self._unknown(a) - self._unknown(b), {Pair(a, b): 1.0}) if a != b else 0.0
+        return Dual(self._unknown(a) - self._unknown(b), {NodePair(a, b): 1.0}) if a != b else 0.0
 
     def i(self, branch: str = "i") -> Num:
         return self.v(branch)
@@ -136,19 +140,21 @@ class Port:
 
     def initially(self, signal: Num, initial: Num | None) -> Num:
         """`signal`, or the part's own `ic=` while the charges that start a `uic` transient are computed."""
-        return Dual(plain(initial), slopes(signal)) if self.conditions.is_initial and initial is not None else signal
+        return (
+            Dual(primal(initial), derivatives(signal)) if self.conditions.is_initial and initial is not None else signal
+        )
 
     def previous(self, a: str, b: str) -> Num:
         """The limited voltage from `a` to `b` at the last iterate."""
-        return self._recall(Pair(a, b, True)) if self.conditions.limits else plain(self.v(a, b))
+        return self._recall(NodePair(a, b, True)) if self.conditions.limits else primal(self.v(a, b))
 
     def limited(self, a: str, b: str, volts: Num, start: Num) -> Num:
         """Limits v(a,b) to `volts`, or to `start` at a cold start. The solver extrapolates to the iterate."""
         if not self.conditions.limits:
             return self.v(a, b)
-        pair = Pair(a, b, True)
+        pair = NodePair(a, b, True)
         self.kept[pair] = volts = functions.where(self.conditions.is_cold, start, volts)
-        self.offsets[pair] = plain(self.v(a, b)) - volts
+        self.offsets[pair] = primal(self.v(a, b)) - volts
         return Dual(volts, {pair: 1.0})
 
     def steep(self, a: str, b: str, scale: Num, gentle: tuple[Num, Num]) -> None:
@@ -157,15 +163,16 @@ class Port:
         Newton's last step must be small against that, or the current could be wrong by any factor.
         """
         if self.conditions.time is not None and not self.conditions.limits:
-            old, new = self._recall(Pair(a, b, True)), plain(self.v(a, b))
+            old = self._recall(NodePair(a, b, True))
+            new = primal(self.v(a, b))
             is_steep = (functions.minimum(old, new) < gentle[0]) | (functions.maximum(old, new) > gentle[1])
             self.is_unsettled |= is_steep & (abs(new - old) > scale / 4)
         self.is_steep = True
 
     def held(self, name: str, x: Num, is_held: Num, stand_in: Num) -> Num:
         """Limits any quantity `x` to `stand_in` where it `is_held`. The solver extrapolates to the iterate."""
-        self.offsets[Memo(name)] = functions.where(is_held, plain(x) - stand_in, 0.0)
-        return Dual(functions.where(is_held, stand_in, plain(x)), slopes(x) | {Memo(name): 1.0})
+        self.offsets[IterateKey(name)] = functions.where(is_held, primal(x) - stand_in, 0.0)
+        return Dual(functions.where(is_held, stand_in, primal(x)), derivatives(x) | {IterateKey(name): 1.0})
 
     def state(self, name: str) -> Num:
         """The value that `keep` had at the last accepted point; 0 at the start."""
@@ -173,19 +180,19 @@ class Port:
 
     def keep(self, name: str, value: Num) -> None:
         """Keeps a state from one accepted point to the next."""
-        self.kept[name] = plain(value)
+        self.kept[name] = primal(value)
 
     def last(self, name: str) -> Num:
         """The value that `remember` had at the last iterate; NaN at the first of a solution."""
-        return self._recall(Memo(name))
+        return self._recall(IterateKey(name))
 
     def remember(self, name: str, value: Num) -> None:
         """Keeps a value from one Newton iterate to the next."""
-        self.kept[Memo(name)] = plain(value)
+        self.kept[IterateKey(name)] = primal(value)
 
-    def distrust(self, condition: Num) -> None:
+    def mark_unconverged(self, condition: Num) -> None:
         """Keeps Newton's method from converging at this iterate where `condition` holds, however small its step."""
-        self.offsets[_DISTRUST] = self.offsets.get(_DISTRUST, 0.0) + functions.where(condition, 1.0, 0.0)
+        self.offsets[_UNCONVERGED] = self.offsets.get(_UNCONVERGED, 0.0) + functions.where(condition, 1.0, 0.0)
 
     def _rate_unit(self) -> Num:
         """The time unit of derivatives, chosen so that the solver's tolerance lies above their rounding noise."""
@@ -205,8 +212,9 @@ class Port:
 
     def delayed(self, signals: Sequence[Num], seconds: Num) -> list[Num]:
         """`signals` as they were `seconds` ago in a transient. Outside one, they are returned as they are."""
-        time, first = self.conditions.time, len(self.recorded)
-        self.recorded += [plain(signal) for signal in signals]
+        time = self.conditions.time
+        first = len(self.recorded)
+        self.recorded += [primal(signal) for signal in signals]
         if time is None:
             return list(signals)
         self.keep("time", time)
@@ -221,7 +229,8 @@ class Port:
         """Declares that current + d(charge)/dt flows from `a` through the device to `b`."""
         if a == b:
             return
-        last, key = 0.0, f"charge {len(self.flows)}"
+        last = 0.0
+        key = f"charge {len(self.flows)}"
         if self.conditions.time is not None and not is_zero(charge):
             last = self.state(key)
             self.keep(key, charge)
@@ -235,7 +244,7 @@ class Port:
 
     def noise(self, a: str, b: str, white: Num = 0.0, flicker: Num = 0.0, exponent: Num = 1.0) -> None:
         """Declares a noise current from `a` to `b`."""
-        self.noises.append(Noise(a, b, plain(white), plain(flicker), exponent))
+        self.noises.append(NoiseSource(a, b, primal(white), primal(flicker), exponent))
 
     def breakpoint(self, time: Num) -> None:
         """Declares the next time at which a transient must have a point."""
@@ -253,7 +262,7 @@ class Port:
 
     def limit_step(self, seconds: Num) -> None:
         """Declares the longest step that a transient may take from now."""
-        self.step_limits.append(plain(seconds))
+        self.step_limits.append(primal(seconds))
 
 
 def port_at_start(step: float = 1.0, stop: float = 1.0) -> Port:

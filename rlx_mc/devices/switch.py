@@ -1,18 +1,18 @@
 """Switches: S is controlled by a voltage, and W by a current."""
 
 from rlx_mc.devices.base import COMMON, Device, Parameters, Part, current_of, model_parameters
+from rlx_mc.devices.expressions.thresholds import comparator
 from rlx_mc.devices.ngspice.deck import assignments
 from rlx_mc.devices.ngspice.element import Element
 from rlx_mc.devices.options import read_options
 from rlx_mc.devices.physics import thermal_noise
 from rlx_mc.devices.port import Port
-from rlx_mc.devices.switching import comparator
-from rlx_mc.jit import Num, is_zero, plain
+from rlx_mc.jit import Num, is_zero, primal
 from rlx_mc.jit import functions as f
 from rlx_mc.netlist.dialects import rules
+from rlx_mc.netlist.expressions.terms import nominal
 from rlx_mc.netlist.fields import Fields
 from rlx_mc.netlist.scope import GROUND
-from rlx_mc.netlist.terms import nominal
 
 _KINDS = {"v": ("sw", "vswitch"), "i": ("csw", "iswitch")}
 _PSPICE_ON = {"v": 1.0, "i": 1e-3}
@@ -25,7 +25,8 @@ def read(fields: Fields) -> Part:
     nodes |= fields.nodes("cp", "cn") if unit == "v" else {"cp": current_of(fields.part()), "cn": GROUND}
     model = fields.model(*_KINDS[unit])
     given = read_options(fields, COMMON, ("on", "off"))
-    is_pspice, written = model.kind.endswith("switch"), model.parameters.keys()
+    is_pspice = model.kind.endswith("switch")
+    written = model.parameters.keys()
     has_levels = bool(written & {f"{unit}on", f"{unit}off"}) or (is_pspice and not written & {f"{unit}t", f"{unit}h"})
     levels = {f"{unit}on": _PSPICE_ON[unit], f"{unit}off": 0.0} if has_levels else {f"{unit}t": 0.0, f"{unit}h": 0.0}
     open_ohms = 1e6 if is_pspice and has_levels else 1 / (float(fields.scope.globals.options.get("gmin", 0)) or 1e-12)
@@ -51,11 +52,14 @@ class Switch(Device):
     principal = "ron"
 
     def __init__(self, p: Parameters) -> None:
-        self.p, unit = p, p["unit"]
+        self.p = p
+        unit = p["unit"]
         if f"{unit}on" in p:
-            self.on, self.off = p[f"{unit}on"], p[f"{unit}off"]
+            self.on = p[f"{unit}on"]
+            self.off = p[f"{unit}off"]
         else:
-            self.on, self.off = p[f"{unit}t"] + abs(p[f"{unit}h"]), p[f"{unit}t"] - abs(p[f"{unit}h"])
+            self.on = p[f"{unit}t"] + abs(p[f"{unit}h"])
+            self.off = p[f"{unit}t"] - abs(p[f"{unit}h"])
 
     def load(self, net: Port) -> None:
         p = self.p
@@ -133,7 +137,7 @@ class SmoothSwitch(Switch):
         travel = self._travel(control)
         net.threshold(travel)
         net.threshold(travel - 1)
-        at_travel, at_volts = _held(net, plain(travel), plain(volts))
+        at_travel, at_volts = _held(net, primal(travel), primal(volts))
         conductance, slope = self._conductance(at_travel)
         return volts * conductance + (travel - at_travel) * (at_volts * slope), conductance
 
@@ -151,7 +155,8 @@ def _held(net: Port, travel: Num, volts: Num) -> tuple[Num, Num]:
     """Limits the travel and the voltage. Once the iterates have closed and opened the switch, it closes by strides."""
     if not net.conditions.limits:
         return travel, volts
-    last, last_volts = net.last("travel"), net.last("volts")
+    last = net.last("travel")
+    last_volts = net.last("volts")
     reach = f.maximum(last, 0.0) + _STRIDE
     has_opened = net.last("has opened") > 0
     is_held = has_opened & (travel > reach) & (reach < 1)
@@ -160,7 +165,7 @@ def _held(net: Port, travel: Num, volts: Num) -> tuple[Num, Num]:
     net.remember("travel", held[0])
     net.remember("volts", held[1])
     net.remember("has opened", f.where(has_opened | (travel < f.minimum(last, 1.0) - _STRIDE), 1.0, 0.0))
-    net.distrust(is_held)
+    net.mark_unconverged(is_held)
     return held
 
 

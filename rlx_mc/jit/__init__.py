@@ -9,7 +9,7 @@ program = tracer.program()                  # ir.py: what a back end compiles
 
 from rlx_mc.jit.complex import Complex, ComplexArray, ComplexCell
 from rlx_mc.jit.control import Rows, each, when, while_
-from rlx_mc.jit.dual import Dual, plain
+from rlx_mc.jit.dual import Dual, primal
 from rlx_mc.jit.ir import TILE, Program, Type
 from rlx_mc.jit.memory import Array, Buffer, Cell, Histogram, Table, argument, lane, tile
 from rlx_mc.jit.trace import Num, Tracer, Value, is_constant, is_zero, span
@@ -36,7 +36,7 @@ __all__ = [
     "is_constant",
     "is_zero",
     "lane",
-    "plain",
+    "primal",
     "span",
     "tile",
     "when",

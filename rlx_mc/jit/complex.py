@@ -13,7 +13,8 @@ class Complex:
     __array_ufunc__ = None
 
     def __init__(self, real: Num, imag: Num = 0.0) -> None:
-        self.real, self.imag = real, imag
+        self.real = real
+        self.imag = imag
 
     @staticmethod
     def of(x: Num) -> Complex:
@@ -44,11 +45,13 @@ class Complex:
     def __abs__(self) -> Num:
         return apply("sqrt", self.squared_magnitude())
 
-    __radd__, __rmul__ = __add__, __mul__
+    __radd__ = __add__
+    __rmul__ = __mul__
 
     def plus_product(self, a: Num, b: Num) -> Complex:
         """self + a·b, ordered so that it takes four fused multiply-adds."""
-        a, b = Complex.of(a), Complex.of(b)
+        a = Complex.of(a)
+        b = Complex.of(b)
         return Complex(self.real + a.real * b.real - a.imag * b.imag, self.imag + a.real * b.imag + a.imag * b.real)
 
     def squared_magnitude(self) -> Num:
@@ -64,9 +67,10 @@ class Complex:
 class ComplexCell:
     """A complex variable."""
 
-    def __init__(self, value: Num, transient: bool = False) -> None:
+    def __init__(self, value: Num, temporary: bool = False) -> None:
         value = Complex.of(value)
-        self._real, self._imag = Cell(value.real, transient), Cell(value.imag, transient)
+        self._real = Cell(value.real, temporary)
+        self._imag = Cell(value.imag, temporary)
 
     @property
     def value(self) -> Num:
@@ -75,7 +79,8 @@ class ComplexCell:
     @value.setter
     def value(self, value: Num) -> None:
         value = Complex.of(value)
-        self._real.value, self._imag.value = value.real, value.imag
+        self._real.value = value.real
+        self._imag.value = value.imag
 
 
 class ComplexArray:
@@ -83,11 +88,13 @@ class ComplexArray:
 
     def __init__(self, size: int, fill: Num = None) -> None:
         self.size = size
-        self.real, self.imag = Array(size, fill), Array(size, None if fill is None else 0.0)
+        self.real = Array(size, fill)
+        self.imag = Array(size, None if fill is None else 0.0)
 
     def __getitem__(self, index: Num) -> Num:
         return Complex(self.real[index], self.imag[index])
 
     def __setitem__(self, index: Num, value: Num) -> None:
         value = Complex.of(value)
-        self.real[index], self.imag[index] = value.real, value.imag
+        self.real[index] = value.real
+        self.imag[index] = value.imag

@@ -34,9 +34,11 @@ def _fuse(total: Instruction, side: int, before: dict[Instruction, None]) -> Non
         before[opposite := Instruction("neg", Type.REAL, (x,), total.block)] = None
         return opposite
 
-    product, addend = total.operands[side], total.operands[1 - side]
+    product = total.operands[side]
+    addend = total.operands[1 - side]
     del before[product]
     a, b = product.operands
     if total.op == "sub":
         b, addend = (negated(b), addend) if side else (b, negated(addend))
-    total.op, total.operands = "fma", (a, b, addend)
+    total.op = "fma"
+    total.operands = (a, b, addend)

@@ -25,7 +25,7 @@ def when(condition: Num) -> Iterator[None]:
 def while_(running: Cell) -> Iterator[None]:
     """A loop in which each thread repeats the body until its `running` is false."""
     in_scratch = running.memory.space is not Space.CELL
-    flag = Cell(running.value, transient=True) if in_scratch else running
+    flag = Cell(running.value, temporary=True) if in_scratch else running
     with current().block("while", memory=flag.memory):
         yield
         if in_scratch:

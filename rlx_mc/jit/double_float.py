@@ -16,10 +16,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from rlx_mc.jit import pairs
 from rlx_mc.jit.ir import BLOCKS, Block, Function, Instruction, Memory, Program, Space, Type
-from rlx_mc.jit.pairs import Pair
+from rlx_mc.jit.pairs import DoubleFloat
 from rlx_mc.jit.trace import Num, Tracer, type_of
 
-WORDS = len(Pair._fields)
+WORDS = len(DoubleFloat._fields)
 PRECISION = 2.0**-44  # bounds the relative error of one operation
 
 
@@ -28,10 +28,12 @@ def encode(reals: ArrayLike, axis: int = 0) -> NDArray[np.float32]:
     x = np.atleast_1d(np.asarray(reals, np.float64))
     with np.errstate(all="ignore"):
         fraction, exponent = np.frexp(x)
-        is_regular, head = np.isfinite(x) & (x != 0), fraction.astype(np.float32)
+        is_regular = np.isfinite(x) & (x != 0)
+        head = fraction.astype(np.float32)
         tail = np.where(is_regular, fraction - head, 0).astype(np.float32)
         high = np.where(is_regular, head + tail, head)  # the rounded tail may have made a tie
-        low, carries = np.where(is_regular, tail - (high - head), 0), abs(high) == 1
+        low = np.where(is_regular, tail - (high - head), 0)
+        carries = abs(high) == 1
         exponent = np.where(is_regular, exponent - 1 + carries, np.where(x == 0, -pairs.BEYOND, pairs.BEYOND))
         scale = np.where(carries, np.float32(1), np.float32(2))
         words = np.stack([high * scale, low * scale, exponent], axis + 1, dtype=np.float32)
@@ -85,7 +87,7 @@ def _function(op: str, arity: int, fma: bool) -> Function:
         takes_integer = op == "to_real"
         types = [Type.INT] if takes_integer else [Type.REAL] * WORDS * arity
         words = [tracer.emit("parameter", type, ()) for type in types]
-        operands = words if takes_integer else [Pair(*words[WORDS * k : WORDS * (k + 1)]) for k in range(arity)]
+        operands = words if takes_integer else [DoubleFloat(*words[WORDS * k : WORDS * (k + 1)]) for k in range(arity)]
         result = definitions[op](*operands)
     body = tracer.stack[0]
     for instruction in body.body:
@@ -96,12 +98,13 @@ def _function(op: str, arity: int, fma: bool) -> Function:
 
 
 def _words(x: Num) -> tuple[Num, ...]:
-    return x if isinstance(x, Pair) else (x,)
+    return x if isinstance(x, DoubleFloat) else (x,)
 
 
 class _Lowering:
     def __init__(self, tracer: Tracer, fma: bool) -> None:
-        self._tracer, self._fma = tracer, fma
+        self._tracer = tracer
+        self._fma = fma
         self.functions: dict[str, Function] = {}
         self._values: dict[Instruction, Num] = {}
         self._places: dict[Memory, list[Memory]] = {}
@@ -130,15 +133,17 @@ class _Lowering:
                     self.block(instruction.body)
             else:
                 words = self._instruction(instruction, operands)
-                self._values[instruction] = Pair(*words) if len(words) == WORDS else words[0]
+                self._values[instruction] = DoubleFloat(*words) if len(words) == WORDS else words[0]
 
     def _operand(self, x: Any) -> Num:
         if isinstance(x, Instruction):
             return self._values[x]
-        return Pair(*encode(x).tolist()) if type_of(x) is Type.REAL else x
+        return DoubleFloat(*encode(x).tolist()) if type_of(x) is Type.REAL else x
 
     def _instruction(self, instruction: Instruction, operands: list[Num]) -> Sequence[Num]:
-        op, tracer, emit = instruction.op, self._tracer, self._tracer.emit
+        op = instruction.op
+        tracer = self._tracer
+        emit = self._tracer.emit
         match op, operands:
             case (("tile" | "lane"), _):
                 return [tracer.leaf(op, Type.INT)]
@@ -151,13 +156,13 @@ class _Lowering:
                 return [emit(op, place.type, (at, word), place) for (place, at), word in elements]
             case "tally", _:
                 return [emit(op, Type.INT, tuple(operands), *self.places(instruction.memory))]
-            case "neg", [Pair() as x]:
+            case "neg", [DoubleFloat() as x]:
                 return [emit(op, Type.SINGLE, (x.high,)), emit(op, Type.SINGLE, (x.low,)), x.exponent]
             case "fma", [a, b, c]:
-                return self._call("add", [Pair(*self._call("mul", [a, b])), c])
-            case "select", [condition, Pair() as a, b]:
+                return self._call("add", [DoubleFloat(*self._call("mul", [a, b])), c])
+            case "select", [condition, DoubleFloat() as a, b]:
                 return [emit(op, Type.SINGLE, (condition, *words)) for words in zip(a, b, strict=True)]
-        if op == "to_real" or any(isinstance(x, Pair) for x in operands):
+        if op == "to_real" or any(isinstance(x, DoubleFloat) for x in operands):
             return self._call(op, operands)
         return [emit(op, instruction.type, tuple(operands))]
 

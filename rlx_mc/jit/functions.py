@@ -9,12 +9,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from rlx_mc.jit.dual import Dual, chain, plain, slopes
+from rlx_mc.jit.dual import Dual, chain, derivatives, primal
 from rlx_mc.jit.ir import Type
 from rlx_mc.jit.symbolic import Symbolic
 from rlx_mc.jit.trace import Num, apply, convert, is_constant
 
-Function = Callable[[Num], Num]
+Unary = Callable[[Num], Num]
 
 
 def where(condition: Num, a: Num, b: Num) -> Num:
@@ -23,8 +23,9 @@ def where(condition: Num, a: Num, b: Num) -> Num:
         return a if condition else b
     if isinstance(condition, Symbolic):
         return condition.select(a, b)
-    value = apply("select", condition, plain(a), plain(b))
-    of_a, of_b = slopes(a), slopes(b)
+    value = apply("select", condition, primal(a), primal(b))
+    of_a = derivatives(a)
+    of_b = derivatives(b)
     chosen = {key: apply("select", condition, of_a.get(key, 0.0), of_b.get(key, 0.0)) for key in of_a | of_b}
     return Dual(value, chosen) if chosen else value
 
@@ -34,11 +35,11 @@ def not_(condition: Num) -> Num:
 
 
 def equal(a: Num, b: Num) -> Num:
-    return apply("eq", plain(a), plain(b))
+    return apply("eq", primal(a), primal(b))
 
 
 def is_finite(x: Num) -> Num:
-    return abs(plain(x)) < math.inf
+    return abs(primal(x)) < math.inf
 
 
 def to_real(x: Num) -> Num:
@@ -72,12 +73,12 @@ def sign(x: Num) -> Num:
 
 
 def floor(x: Num) -> Num:
-    return apply("floor", plain(x))
+    return apply("floor", primal(x))
 
 
 def nearest(x: Num) -> Num:
     """The nearest whole number; a tie goes to the even one."""
-    return apply("round", plain(x))
+    return apply("round", primal(x))
 
 
 def polynomial(x: Num, coefficients: Sequence[Num]) -> Num:
@@ -88,10 +89,10 @@ def polynomial(x: Num, coefficients: Sequence[Num]) -> Num:
     return total
 
 
-def _elementary(exact: Function, derivative: Callable[[Num, Num], Num]) -> Callable[[Function], Function]:
+def _elementary(exact: Unary, derivative: Callable[[Num, Num], Num]) -> Callable[[Unary], Unary]:
     """Extends a function of traced values to constants and duals. `derivative` takes x and f(x)."""
 
-    def extend(traced: Function) -> Function:
+    def extend(traced: Unary) -> Unary:
         def function(x: Num) -> Num:
             if is_constant(x):
                 with np.errstate(all="ignore"):
@@ -177,10 +178,12 @@ def atan2(y: Num, x: Num) -> Num:
     if is_constant(y) and is_constant(x):
         return math.atan2(y, x)
     if isinstance(y, Dual) or isinstance(x, Dual):
-        a, b = plain(y), plain(x)
+        a = primal(y)
+        b = primal(x)
         scale = divide(1.0, maximum(a * a + b * b, 1e-300))
         return chain(atan2(a, b), (y, b * scale), (x, -a * scale))
-    low, high = minimum(abs(y), abs(x)), maximum(maximum(abs(y), abs(x)), 1e-300)
+    low = minimum(abs(y), abs(x))
+    high = maximum(maximum(abs(y), abs(x)), 1e-300)
     turned = low > high * math.tan(math.pi / 8)
     t = where(turned, low - high, low) / where(turned, low + high, high)
     angle = where(turned, math.pi / 4, 0.0) + t * polynomial(t * t, [(-1) ** n / (2 * n + 1) for n in range(19)])
@@ -211,7 +214,8 @@ def power(base: Num, exponent: Num) -> Num:
         return product if exponent >= 0 else 1 / product
     if isinstance(base, Symbolic) or isinstance(exponent, Symbolic):
         return Symbolic.call("pow", base, exponent)
-    x, n = plain(base), plain(exponent)
+    x = primal(base)
+    n = primal(exponent)
     size = maximum(abs(x), 1e-300)
     logarithm = log(size)
     parity = where(equal(n, floor(n)), 1 - 2 * (n - 2 * floor(n / 2)), math.nan)

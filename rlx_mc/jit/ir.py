@@ -68,19 +68,25 @@ class Memory:
     __slots__ = ("is_indexed", "name", "offset", "owner", "size", "space", "type")
 
     def __init__(self, space: Space, type: Type, size: int = 0, name: str = "", owner: Block | None = None) -> None:
-        self.space, self.type, self.size, self.name, self.owner = space, type, size, name, owner
-        self.offset, self.is_indexed = 0, False
+        self.space = space
+        self.type = type
+        self.size = size
+        self.name = name
+        self.owner = owner
+        self.offset = 0
+        self.is_indexed = False
 
 
 class Block:
     """A run of instructions: the program's body, or that of a branch or loop."""
 
-    __slots__ = ("body", "depth", "known", "open", "parent", "repeats", "rows", "stays")
+    __slots__ = ("body", "depth", "keep_rolled", "known", "open", "parent", "repeats", "rows")
 
     def __init__(self, parent: Block | None = None, repeats: bool = False) -> None:
         self.body: list[Instruction] = []
-        self.parent, self.repeats = parent, repeats
-        self.stays = False  # a loop that is never unrolled
+        self.parent = parent
+        self.repeats = repeats
+        self.keep_rolled = False  # a loop that is never unrolled
         self.depth: int = parent.depth + 1 if parent else 0
         # The rest serves the tracer alone.
         self.open = True
@@ -102,7 +108,10 @@ class Instruction:
     callee: Function
 
     def __init__(self, op: str, type: Type, operands: tuple[Any, ...], block: Block) -> None:
-        self.op, self.type, self.operands, self.block = op, type, operands, block
+        self.op = op
+        self.type = type
+        self.operands = operands
+        self.block = block
         self.varying = any([x.varying for x in operands if isinstance(x, Instruction)])  # noqa: C419 (a list is faster)
 
 
@@ -176,6 +185,12 @@ def walk(block: Block) -> Iterator[Instruction]:
             yield from walk(instruction.body)
 
 
+def written_buffers(program: Program) -> list[Memory]:
+    """The buffers that `program` stores to."""
+    stored = {instruction.memory for instruction in walk(program.body) if instruction.op == "store"}
+    return [memory for memory in program.parameters if memory in stored and memory.space is Space.BUFFER]
+
+
 def assemble(body: Block, parameters: list[Memory], constants: dict[str, NDArray[Any]], persistent: bool) -> Program:
     """Removes what no buffer or histogram depends on, and lays out the scratch that remains."""
     stores: dict[Memory, list[Instruction]] = {}
@@ -209,7 +224,8 @@ def assemble(body: Block, parameters: list[Memory], constants: dict[str, NDArray
     scratch = 0
     for memory in reversed(needed):
         if memory.space is Space.SCRATCH:
-            memory.offset, scratch = scratch, scratch + memory.size
+            memory.offset = scratch
+            scratch = scratch + memory.size
     cells = tuple(memory for memory in needed if memory.space in (Space.CELL, Space.COUNTER))
     indexed = sum(memory.size for memory in needed if memory.is_indexed)
     return Program(body, tuple(parameters), constants, cells, scratch, indexed, persistent, len(live))

@@ -40,13 +40,13 @@ class Cell:
 
     __slots__ = ("memory", "type")
 
-    def __init__(self, value: Num, transient: bool = False, in_step: bool = False) -> None:
+    def __init__(self, value: Num, temporary: bool = False, uniform: bool = False) -> None:
         tracer = current()
         self.type = type_of(value)
-        if tracer.persistent and not transient:
+        if tracer.persistent and not temporary:
             self.memory = Memory(Space.SCRATCH, Type.REAL, 1, owner=tracer.divergent[-1])
         else:
-            self.memory = Memory(Space.COUNTER if in_step else Space.CELL, self.type, owner=tracer.divergent[-1])
+            self.memory = Memory(Space.COUNTER if uniform else Space.CELL, self.type, owner=tracer.divergent[-1])
         self.value = value
 
     @property
@@ -74,10 +74,11 @@ class Array:
     """An array of reals for each thread. Unrolling puts them in registers, unless it is `indexed` at run time."""
 
     def __init__(self, size: int, fill: Num = None, indexed: bool = False) -> None:
-        self.size, self._memory = size, Memory(Space.SCRATCH, Type.REAL, size, owner=current().divergent[-1])
+        self.size = size
+        self._memory = Memory(Space.SCRATCH, Type.REAL, size, owner=current().divergent[-1])
         self._memory.is_indexed = indexed
         if fill is not None:
-            for index in span(0, size, stays=indexed):
+            for index in span(0, size, keep_rolled=indexed):
                 self[index] = fill
 
     def __getitem__(self, index: Num) -> Num:

@@ -36,7 +36,7 @@ def normal_quantile(u: Num) -> Num:
 
     if is_constant(u):
         return u * (tail() if w > 6 else f.polynomial(w - 3, _MIDDLE))
-    ratio = Cell(f.polynomial(w - 3, _MIDDLE), transient=True)
+    ratio = Cell(f.polynomial(w - 3, _MIDDLE), temporary=True)
     with when(w > 6):
         ratio.value = tail()
     return u * ratio.value

@@ -18,7 +18,7 @@ from rlx_mc.jit.trace import Num, apply, current
 BEYOND = 2.0**16  # the exponent of infinity; that of zero is its negative
 
 
-class Pair(NamedTuple):
+class DoubleFloat(NamedTuple):
     """The number (high + low)·2**exponent. `high` is that sum rounded: in ±[1, 2), zero, infinite or NaN."""
 
     high: Num
@@ -43,7 +43,9 @@ def split_product(a: Num, b: Num) -> tuple[Num, Num]:
         head = spread - (spread - x)
         return head, x - head
 
-    product, (a_head, a_tail), (b_head, b_tail) = a * b, halves(a), halves(b)
+    product = a * b
+    a_head, a_tail = halves(a)
+    b_head, b_tail = halves(b)
     return product, a_head * b_head - product + a_head * b_tail + a_tail * b_head + a_tail * b_tail
 
 
@@ -60,57 +62,59 @@ def _ordered_sum(large: Num, small: Num) -> tuple[Num, Num]:
     return total, small - (total - large)
 
 
-def _normal(large: Num, small: Num, exponent: Num, rough: Num) -> Pair:
+def _normal(large: Num, small: Num, exponent: Num, rough: Num) -> DoubleFloat:
     """Normalises (large + small)·2**exponent. `rough` serves where that sum is NaN or has lost a zero's sign."""
     high, low = _ordered_sum(large, small)
     high = f.where(abs(high) > 0, high, rough)
     shift = apply("exponent", high)
     exponent += shift
-    vanishes, overflows = (shift < -126) | (exponent < -1074), exponent > 1023
+    vanishes = (shift < -126) | (exponent < -1074)
+    overflows = exponent > 1023
     scale = f.where(vanishes, 0.0, f.where(overflows, math.inf, apply("pow2", -shift)))
     exponent = f.where(vanishes, -BEYOND, f.where(overflows, BEYOND, exponent))
-    return Pair(high * scale, f.where(vanishes | overflows, 0.0, low * scale), exponent)
+    return DoubleFloat(high * scale, f.where(vanishes | overflows, 0.0, low * scale), exponent)
 
 
-def _scaled(x: Pair, exponent: Num) -> tuple[Num, Num]:
+def _scaled(x: DoubleFloat, exponent: Num) -> tuple[Num, Num]:
     scale = apply("pow2", exponent)
     return x.high * scale, x.low * scale
 
 
-def negate(x: Pair) -> Pair:
-    return Pair(-x.high, -x.low, x.exponent)
+def negate(x: DoubleFloat) -> DoubleFloat:
+    return DoubleFloat(-x.high, -x.low, x.exponent)
 
 
-def absolute(x: Pair) -> Pair:
-    return Pair(abs(x.high), f.where(x.high < 0, -x.low, x.low), x.exponent)
+def absolute(x: DoubleFloat) -> DoubleFloat:
+    return DoubleFloat(abs(x.high), f.where(x.high < 0, -x.low, x.low), x.exponent)
 
 
-def add(a: Pair, b: Pair) -> Pair:
+def add(a: DoubleFloat, b: DoubleFloat) -> DoubleFloat:
     """The sum, which is accurate however much cancels, as residuals need."""
     top = f.maximum(a.exponent, b.exponent)
     (a_high, a_low), (b_high, b_low) = (_scaled(x, f.maximum(x.exponent - top, -127.0)) for x in (a, b))
-    (highs, high_error), (lows, low_error) = _exact_sum(a_high, b_high), _exact_sum(a_low, b_low)
+    highs, high_error = _exact_sum(a_high, b_high)
+    lows, low_error = _exact_sum(a_low, b_low)
     large, small = _ordered_sum(highs, high_error + lows)
     return _normal(large, small + low_error, top, highs)
 
 
-def subtract(a: Pair, b: Pair) -> Pair:
+def subtract(a: DoubleFloat, b: DoubleFloat) -> DoubleFloat:
     return add(a, negate(b))
 
 
-def multiply(a: Pair, b: Pair, exact: ExactProduct) -> Pair:
+def multiply(a: DoubleFloat, b: DoubleFloat, exact: ExactProduct) -> DoubleFloat:
     product, error = exact(a.high, b.high)
     return _normal(product, error + (a.high * b.low + a.low * b.high), a.exponent + b.exponent, product)
 
 
-def divide(a: Pair, b: Pair, exact: ExactProduct) -> Pair:
+def divide(a: DoubleFloat, b: DoubleFloat, exact: ExactProduct) -> DoubleFloat:
     quotient = a.high / b.high
     product, error = exact(quotient, b.high)
     remainder = (a.high - product - error) + (a.low - quotient * b.low)
     return _normal(quotient, remainder / b.high, a.exponent - b.exponent, quotient)
 
 
-def sqrt(x: Pair, exact: ExactProduct) -> Pair:
+def sqrt(x: DoubleFloat, exact: ExactProduct) -> DoubleFloat:
     half = f.floor(x.exponent / 2)
     high, low = _scaled(x, x.exponent - 2 * half)
     root = f.sqrt(high)
@@ -118,7 +122,7 @@ def sqrt(x: Pair, exact: ExactProduct) -> Pair:
     return _normal(root, (high - square - error + low) / (2 * root), half, root)
 
 
-def _unscaled(x: Pair) -> tuple[Num, Num, Num]:
+def _unscaled(x: DoubleFloat) -> tuple[Num, Num, Num]:
     """The pair at its true size as far as whole numbers can tell, and the exponent that is left over."""
     return *_scaled(x, f.clamp(x.exponent, -4.0, 100.0)), f.maximum(x.exponent - 100, 0.0)
 
@@ -128,13 +132,13 @@ def _floors(high: Num, low: Num) -> tuple[Num, Num]:
     return whole, f.where(f.equal(whole, high), f.floor(low), 0.0)
 
 
-def floor(x: Pair) -> Pair:
+def floor(x: DoubleFloat) -> DoubleFloat:
     high, low, exponent = _unscaled(x)
     whole, rest = _floors(high, low)
     return _normal(whole, rest, exponent, whole + rest)
 
 
-def nearest(x: Pair) -> Pair:
+def nearest(x: DoubleFloat) -> DoubleFloat:
     high, low, exponent = _unscaled(x)
     whole = f.nearest(high)
     excess = high - whole
@@ -143,40 +147,40 @@ def nearest(x: Pair) -> Pair:
     return _normal(whole, rest, exponent, whole + rest)
 
 
-def pow2(k: Pair) -> Pair:
+def pow2(k: DoubleFloat) -> DoubleFloat:
     whole = _unscaled(k)[0]
     one = f.where(f.equal(whole, whole), 1.0, math.nan)
     return _normal(one, 0.0, f.where(whole > -1023, whole, -BEYOND), one)
 
 
-def exponent(x: Pair) -> Pair:
+def exponent(x: DoubleFloat) -> DoubleFloat:
     is_just_below = f.equal(x.high, 1.0) & (x.low < 0)
     whole = f.clamp(f.where(is_just_below, x.exponent - 1, x.exponent), -1023.0, 1024.0)
     return _normal(whole, 0.0, 0.0, whole)
 
 
-def to_real(n: Num) -> Pair:
+def to_real(n: Num) -> DoubleFloat:
     high = f.to_real(n)
     return _normal(high, f.to_real(n - f.to_int(high)), 0.0, high)
 
 
-def to_int(x: Pair) -> Num:
+def to_int(x: DoubleFloat) -> Num:
     size = sum(map(f.to_int, _floors(*_unscaled(absolute(x))[:2])))
     return f.where(x.high < 0, -size, size)
 
 
-def _precedes(a: Pair, b: Pair, by_lows: Num) -> Num:
+def _precedes(a: DoubleFloat, b: DoubleFloat, by_lows: Num) -> Num:
     high = a.high * f.where(a.exponent < b.exponent, 0.25, f.where(a.exponent > b.exponent, 4.0, 1.0))
     return (high < b.high) | (f.equal(high, b.high) & by_lows)
 
 
-def less(a: Pair, b: Pair) -> Num:
+def less(a: DoubleFloat, b: DoubleFloat) -> Num:
     return _precedes(a, b, a.low < b.low)
 
 
-def at_most(a: Pair, b: Pair) -> Num:
+def at_most(a: DoubleFloat, b: DoubleFloat) -> Num:
     return _precedes(a, b, a.low <= b.low)
 
 
-def equal(a: Pair, b: Pair) -> Num:
+def equal(a: DoubleFloat, b: DoubleFloat) -> Num:
     return f.equal(a.high, b.high) & f.equal(a.low, b.low) & f.equal(a.exponent, b.exponent)

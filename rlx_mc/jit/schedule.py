@@ -11,7 +11,8 @@ from rlx_mc.jit.ir import BLOCKS, PURE, Block, Instruction, Program
 _ARITHMETIC = {*PURE, "fma"}
 
 # Instructions. A shorter program or block gains more from overlapping its work than it loses to spills.
-_LONG, _LONG_BLOCK = 900, 200
+_LONG = 900
+_LONG_BLOCK = 200
 
 Orders = dict[Block, list[Instruction]]
 

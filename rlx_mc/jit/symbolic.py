@@ -29,11 +29,16 @@ class Symbolic(str):
 
     ordered: tuple[str | float, str | float] | None = None  # the two sides, if this is a comparison with <
 
-    __add__, __radd__ = _infix("+"), _infix("+", reflected=True)
-    __sub__, __rsub__ = _infix("-"), _infix("-", reflected=True)
-    __mul__, __rmul__ = _infix("*"), _infix("*", reflected=True)  # type: ignore[assignment]
-    __truediv__, __rtruediv__ = _infix("/"), _infix("/", reflected=True)
-    __lt__, __gt__ = _infix("<"), _infix("<", reflected=True)  # type: ignore[assignment]
+    __add__ = _infix("+")
+    __radd__ = _infix("+", reflected=True)
+    __sub__ = _infix("-")
+    __rsub__ = _infix("-", reflected=True)
+    __mul__ = _infix("*")  # type: ignore[assignment]
+    __rmul__ = _infix("*", reflected=True)  # type: ignore[assignment]
+    __truediv__ = _infix("/")
+    __rtruediv__ = _infix("/", reflected=True)
+    __lt__ = _infix("<")  # type: ignore[assignment]
+    __gt__ = _infix("<", reflected=True)  # type: ignore[assignment]
 
     def __neg__(self) -> Symbolic:
         return Symbolic(f"(-{self})")

@@ -119,12 +119,18 @@ class Value(Instruction):
     __slots__ = ()
     __array_ufunc__ = None
 
-    __add__, __radd__ = _operator("add"), _operator("add", True)
-    __sub__, __rsub__ = _operator("sub"), _operator("sub", True)
-    __mul__, __rmul__ = _operator("mul"), _operator("mul", True)
-    __truediv__, __rtruediv__ = _operator("div"), _operator("div", True)
-    __lt__, __gt__ = _operator("lt"), _operator("lt", True)
-    __le__, __ge__ = _operator("le"), _operator("le", True)
+    __add__ = _operator("add")
+    __radd__ = _operator("add", True)
+    __sub__ = _operator("sub")
+    __rsub__ = _operator("sub", True)
+    __mul__ = _operator("mul")
+    __rmul__ = _operator("mul", True)
+    __truediv__ = _operator("div")
+    __rtruediv__ = _operator("div", True)
+    __lt__ = _operator("lt")
+    __gt__ = _operator("lt", True)
+    __le__ = _operator("le")
+    __ge__ = _operator("le", True)
     __and__ = __rand__ = _operator("and")
     __or__ = __ror__ = _operator("or")
     __xor__ = __rxor__ = _operator("xor")
@@ -180,7 +186,8 @@ class Tracer:
             self._pools[type] = self.parameter(Space.TABLE, type, f"constant_{type.value}"), []
         memory, tables = self._pools[type]
         tables.append(numbers.astype(np.float64 if type is Type.REAL else np.int32))
-        start, memory.size = memory.size, memory.size + len(numbers)
+        start = memory.size
+        memory.size = memory.size + len(numbers)
         return memory, start
 
     def emit(self, op: str, type: Type, operands: tuple[Num, ...], memory: Memory | None = None) -> Value:
@@ -278,7 +285,7 @@ class Tracer:
         return convert(self.emit("load", memory.type, (self.indices[rows] if rows else 0,), memory), x.type)
 
 
-def span(start: Num, stop: Num, stays: bool = False) -> Iterator[Num]:
+def span(start: Num, stop: Num, keep_rolled: bool = False) -> Iterator[Num]:
     """A traced loop like `range`. The body must not `break`, and reaches later passes only through cells and arrays.
 
     With `keep_rolled`, the loop is not written out when its program is unrolled.
@@ -288,5 +295,5 @@ def span(start: Num, stop: Num, stays: bool = False) -> Iterator[Num]:
         yield from range(start, stop)
         return
     with tracer.block("count", (start, stop)) as body:
-        body.stays = stays
+        body.keep_rolled = keep_rolled
         yield tracer.emit("index", Type.INT, ())

@@ -55,7 +55,8 @@ class _Unrolling:
     """The partial evaluator that writes the loops out."""
 
     def __init__(self, tracer: Tracer, program: Program) -> None:
-        self._tracer, self._frames = tracer, [_Frame(tracer.stack[0], {}, {}, set())]
+        self._tracer = tracer
+        self._frames = [_Frame(tracer.stack[0], {}, {}, set())]
         self._tables = {
             m: program.constants[m.name].tolist() for m in program.parameters if m.name in program.constants
         }
@@ -64,7 +65,8 @@ class _Unrolling:
         self._memories: dict[object, Memory] = {}
 
     def block(self, block: Block) -> None:
-        values, tracer = self._values, self._tracer
+        values = self._values
+        tracer = self._tracer
         self._owners[block] = tracer.divergent[-1]
         for instruction in block.body:
             op = instruction.op
@@ -98,8 +100,9 @@ class _Unrolling:
 
     def _control(self, instruction: Instruction, operands: list[Any]) -> None:
         check_cancelled()
-        op, body = instruction.op, instruction.body
-        if op != "while" and not body.stays and not any(type(x) is Value for x in operands):
+        op = instruction.op
+        body = instruction.body
+        if op != "while" and not body.keep_rolled and not any(type(x) is Value for x in operands):
             for index in range(*operands):  # a condition makes one pass or none
                 self._values[body] = index
                 self.block(body)
@@ -133,7 +136,8 @@ class _Unrolling:
             return self._tables[memory][index]
         if memory.space not in _IN_REGISTERS or memory.is_indexed:
             return self._tracer.emit("load", memory.type, (index,), self._array(memory))
-        cell, frames = self._cell(memory, index), self._frames
+        cell = self._cell(memory, index)
+        frames = self._frames
         home = frames[-1]
         for depth in reversed(range(len(frames))):
             frame = frames[depth]
@@ -153,7 +157,8 @@ class _Unrolling:
         if memory.space not in _IN_REGISTERS or memory.is_indexed:
             self._tracer.emit("store", memory.type, (index, value), self._array(memory))
             return
-        cell, frame = self._cell(memory, index), self._frames[-1]
+        cell = self._cell(memory, index)
+        frame = self._frames[-1]
         if cell not in frame.unstored:
             self._forget(cell, self._frames[:-1])
             frame.unstored.add(cell)
@@ -174,5 +179,6 @@ class _Unrolling:
     @staticmethod
     def _append(op: str, cell: Memory, operands: tuple[Num, ...], block: Block) -> Value:
         block.body.append(value := Value(op, cell.type, operands, block))
-        value.memory, value.varying = cell, cell.space is Space.CELL
+        value.memory = cell
+        value.varying = cell.space is Space.CELL
         return value

@@ -15,7 +15,8 @@ def bytes_a_system(pattern: Pattern) -> int:
 
 def solve_batch(backend: Backend, pattern: Pattern, values: DeviceArray, rhs: DeviceArray) -> DeviceArray:
     """Solves `values` [B, entries] for `rhs` [B, n]. A singular system gives NaN."""
-    xp, size = backend.xp, pattern.size
+    xp = backend.xp
+    size = pattern.size
     if size > MAX_DENSE:
         return xp.asarray(_solve_sparse(pattern, backend.to_host(values), backend.to_host(rhs)))
     matrices = xp.zeros((len(values), size * size), values.dtype)

@@ -14,7 +14,9 @@ from rlx_mc.threads import check_cancelled
 # it is enough to compare rows that are scaled alike. A direct solve needs small multipliers as they are.
 _THRESHOLD = {False: 1e-3, True: 0.02}
 _STEADY_COST = 0.1  # of a product that is the same at every frequency, and so is computed once
-_DENSE_COST, _DENSE_SIZE = 30, 300  # with every pivot so dear and so many left, Python would be too slow
+# With every pivot so dear and so many left, Python would be too slow.
+_DENSE_COST = 30
+_DENSE_SIZE = 300
 _FEW_PRODUCTS = 6  # a larger pivot that is chosen for being steady costs more in fill-in than it saves
 _LONG = 24  # a longer column is not searched until its turn comes
 
@@ -34,7 +36,8 @@ class _Elimination:
         scale = np.full((pattern.size, len(samples)), 1e-300)
         np.maximum.at(scale, pattern.rows, abs(samples.T))
         scaled = samples.T if is_direct else samples.T / scale[pattern.rows]
-        self.threshold, self.is_direct = _THRESHOLD[is_direct], is_direct
+        self.threshold = _THRESHOLD[is_direct]
+        self.is_direct = is_direct
         self.many = len(samples) > 1
         self.rows: list[dict[int, Any]] = [{} for _ in range(pattern.size)]
         self.columns: list[set[int]] = [set() for _ in range(pattern.size)]

@@ -13,18 +13,19 @@ import numpy as np
 from rlx_mc import backends
 from rlx_mc.errors import InputError
 
-Array: TypeAlias = Any
+AnyArray: TypeAlias = Any
 _TYPES = ("float32", "float64", "complex64", "complex128")
 
 
-def solve(A: Array, b: Array) -> tuple[Array, Array]:
+def solve(A: AnyArray, b: AnyArray) -> tuple[AnyArray, AnyArray]:
     """Solves `A[i] @ x[i] = b[i]` for each i, by LU with partial pivoting, and returns `(x, ok)`.
 
     `A` is [B,n,n] and `b` is [B,n] or [B,n,k], of one library, type and device, which the results share.
     A system that is singular or not finite has `ok[i]` false and NaN in `x[i]`, and affects no other.
     """
     solver = _solver(A.__class__, b.__class__)
-    shape, sides = A.shape, b.shape
+    shape = A.shape
+    sides = b.shape
     if len(shape) != 3 or shape[1] != shape[2] or not shape[1]:
         raise InputError(f"A must be [B,n,n] with n at least 1, not {list(shape)}; a single matrix is A[None]")
     if len(sides) not in (2, 3) or sides[0] != shape[0] or sides[1] != shape[1] or not sides[-1]:
@@ -34,7 +35,7 @@ def solve(A: Array, b: Array) -> tuple[Array, Array]:
 
 
 @cache
-def _solver(kind: type, other: type) -> Callable[[Array, Array, np.dtype[Any]], tuple[Array, Array]]:
+def _solver(kind: type, other: type) -> Callable[[AnyArray, AnyArray, np.dtype[Any]], tuple[AnyArray, AnyArray]]:
     for library, name, solver in [
         ("numpy", "ndarray", _solve_numpy),
         ("cupy", "ndarray", _solve_cupy),
@@ -61,20 +62,21 @@ def _check_devices(device: Any, other: Any) -> None:
         raise InputError(f"A and b must be on one device, not {device} and {other}")
 
 
-def _solve_numpy(A: Array, b: Array, element: np.dtype[Any]) -> tuple[Array, Array]:
+def _solve_numpy(A: AnyArray, b: AnyArray, element: np.dtype[Any]) -> tuple[AnyArray, AnyArray]:
     x = backends.get("cpu").solve(A, b if b.ndim == 3 else b[:, :, None])
     return x.reshape(b.shape), ~np.isnan(x[:, 0, 0])
 
 
-def _solve_cupy(A: Array, b: Array, element: np.dtype[Any]) -> tuple[Array, Array]:
+def _solve_cupy(A: AnyArray, b: AnyArray, element: np.dtype[Any]) -> tuple[AnyArray, AnyArray]:
     device = A.device
     _check_devices(device, b.device)
     with device:
         return _solve_on("cuda", A, b)
 
 
-def _solve_torch(A: Array, b: Array, element: np.dtype[Any]) -> tuple[Array, Array]:
-    torch, device = sys.modules["torch"], A.device
+def _solve_torch(A: AnyArray, b: AnyArray, element: np.dtype[Any]) -> tuple[AnyArray, AnyArray]:
+    torch = sys.modules["torch"]
+    device = A.device
     _check_devices(device, b.device)
     if (A.requires_grad or b.requires_grad) and torch.is_grad_enabled():
         raise InputError("solve has no gradient; detach A and b, or call it under torch.no_grad()")
@@ -85,9 +87,11 @@ def _solve_torch(A: Array, b: Array, element: np.dtype[Any]) -> tuple[Array, Arr
         with torch.cuda.device(device):
             return _solve_torch(A, b, element)
 
-    A, b = _as_stored(A), _as_stored(b)
+    A = _as_stored(A)
+    b = _as_stored(b)
     count, n, *sides = b.shape
-    x, ok = torch.empty_like(b), torch.empty(count, dtype=torch.bool, device=device)
+    x = torch.empty_like(b)
+    ok = torch.empty(count, dtype=torch.bool, device=device)
     if count:
         cuda: Any = backends.get("cuda")
         kernel = cuda.lu_kernel(n, sides[0] if sides else 1, element, device.index)
@@ -99,14 +103,14 @@ def _solve_torch(A: Array, b: Array, element: np.dtype[Any]) -> tuple[Array, Arr
     return x, ok
 
 
-def _as_stored(tensor: Array) -> Array:
+def _as_stored(tensor: AnyArray) -> AnyArray:
     """The tensor itself if its memory holds its values in order, and otherwise a copy whose memory does."""
     if tensor.is_conj() or tensor.is_neg():
         tensor = tensor.resolve_conj().resolve_neg()
     return tensor.contiguous()
 
 
-def _solve_mlx(A: Array, b: Array, element: np.dtype[Any]) -> tuple[Array, Array]:
+def _solve_mlx(A: AnyArray, b: AnyArray, element: np.dtype[Any]) -> tuple[AnyArray, AnyArray]:
     if element != np.float64 and _has_metal():
         return _solve_on("metal", A, b)
     mx = sys.modules["mlx.core"]
@@ -123,7 +127,7 @@ def _has_metal() -> bool:
     return True
 
 
-def _solve_on(name: str, A: Array, b: Array) -> tuple[Array, Array]:
+def _solve_on(name: str, A: AnyArray, b: AnyArray) -> tuple[AnyArray, AnyArray]:
     gpu: Any = backends.get(name)
     x, ok = gpu.solve_checked(A, b)
     return x, ok

@@ -6,7 +6,7 @@ import numpy as np
 
 from rlx_mc.jit import Array, Cell, Complex, ComplexArray, ComplexCell, Num, Table, each, span
 from rlx_mc.jit.functions import divide
-from rlx_mc.linalg.plan import Plan
+from rlx_mc.linalg.symbolic import SymbolicLu
 
 _LARGEST_MULTIPLIER = 100.0
 
@@ -20,15 +20,16 @@ def _less_product(total: Num, a: Num, b: Num) -> Num:
 class Factors:
     """The LU factors of `matrix`. There is no pivot search, so the caller must check what `solve` gives."""
 
-    def __init__(self, plan: Plan, matrix: Vector, is_complex: bool) -> None:
-        self._plan, self._matrix = plan, matrix
+    def __init__(self, symbolic: SymbolicLu, matrix: Vector, is_complex: bool) -> None:
+        self._symbolic = symbolic
+        self._matrix = matrix
         self._array: Any = ComplexArray if is_complex else Array
         self._cell: Any = ComplexCell if is_complex else Cell
-        self._entries = entries = self._array(plan.count)
-        self._columns = columns = Table(plan.columns)
-        sources, pivots, ends = map(Table, (plan.sources, plan.pivots, plan.ends))
-        row = self._array(plan.pattern.size)  # the one being eliminated, spread out by column
-        for start, pivot, end in each(plan.starts, plan.pivots, plan.ends):
+        self._entries = entries = self._array(symbolic.count)
+        self._columns = columns = Table(symbolic.columns)
+        sources, pivots, ends = map(Table, (symbolic.sources, symbolic.pivots, symbolic.ends))
+        row = self._array(symbolic.pattern.size)  # the one being eliminated, spread out by column
+        for start, pivot, end in each(symbolic.starts, symbolic.pivots, symbolic.ends):
             for entry in span(start, end):
                 row[columns[entry]] = matrix[sources[entry]]
             for entry in span(start, pivot):
@@ -41,19 +42,21 @@ class Factors:
             for entry in span(pivot + 1, end):
                 entries[entry] = row[columns[entry]]
 
-    def are_tame(self) -> Num:
+    def has_small_multipliers(self) -> Num:
         """Whether no multiplier is large, so that the fixed order did as well as threshold pivoting would have."""
-        is_tame = Cell(True)
-        for (entry,) in each(np.flatnonzero(self._plan.products)):  # any other changes no entry of the factors
-            is_tame.value &= Complex.of(self._entries[entry]).squared_magnitude() <= _LARGEST_MULTIPLIER**2
-        return is_tame.value
+        is_stable = Cell(True)
+        for (entry,) in each(np.flatnonzero(self._symbolic.products)):  # any other changes no entry of the factors
+            is_stable.value &= Complex.of(self._entries[entry]).squared_magnitude() <= _LARGEST_MULTIPLIER**2
+        return is_stable.value
 
     def vector(self) -> Vector:
-        return self._array(self._plan.pattern.size + 1, 0.0)
+        return self._array(self._symbolic.pattern.size + 1, 0.0)
 
     def solve(self, rhs: Vector) -> Vector:
-        plan, size = self._plan, self._plan.pattern.size
-        y, x = self._array(size), self.vector()
+        symbolic = self._symbolic
+        size = self._symbolic.pattern.size
+        y = self._array(size)
+        x = self.vector()
 
         def less_row(first: Num, start: Num, end: Num) -> Num:
             total = self._cell(first)
@@ -61,16 +64,16 @@ class Factors:
                 total.value = _less_product(total.value, self._entries[entry], y[self._columns[entry]])
             return total.value
 
-        for step, row, start, pivot in each(np.arange(size), plan.pivot_rows, plan.starts, plan.pivots):
+        for step, row, start, pivot in each(np.arange(size), symbolic.pivot_rows, symbolic.starts, symbolic.pivots):
             y[step] = less_row(rhs[row], start, pivot)
-        backward = [table[::-1] for table in (np.arange(size), plan.pivot_columns, plan.pivots, plan.ends)]
+        backward = [table[::-1] for table in (np.arange(size), symbolic.pivot_columns, symbolic.pivots, symbolic.ends)]
         for step, column, pivot, end in each(*backward):
             x[column] = y[step] = less_row(y[step], pivot + 1, end) * self._entries[pivot]
         return x
 
     def correct(self, rhs: Vector, x: Vector) -> Vector:
         """Improves `x` by one step of iterative refinement, and returns that step."""
-        pattern = self._plan.pattern
+        pattern = self._symbolic.pattern
         residual = self._array(pattern.size)
         for k in span(0, pattern.size):
             residual[k] = rhs[k]

@@ -108,7 +108,8 @@ def split_cards(
 ) -> list[Card]:
     """The cards of `text`. `skipped` numbers further comment lines. With `has_global_nodes`, $G starts no comment."""
     pieces: list[tuple[int, list[str]]] = []
-    runs_on, open_braces = False, 0
+    runs_on = False
+    open_braces = 0
     for number, line, is_command in _statements(text, skipped, has_global_nodes):
         continues = line.startswith(("+", ")"))  # a model's last bracket often stands alone
         if continues and not pieces:

@@ -9,8 +9,9 @@ from rlx_mc.netlist.scope import Scope, located
 
 def take_branches(scope: Scope) -> None:
     """Gives `scope` a definition of its own, with the cards of the branches whose conditions hold."""
-    entries, scope.definition = scope.definition.conditional, scope.definition.unconditional()
-    blocks: list[_Block] = []
+    entries = scope.definition.conditional
+    scope.definition = scope.definition.unconditional()
+    blocks: list[_Conditional] = []
     for entry in entries:
         if not isinstance(entry, Card) or entry.keyword not in CONDITIONS:
             if blocks[-1].is_on:
@@ -20,7 +21,7 @@ def take_branches(scope: Scope) -> None:
                     scope.forget()
             continue
         if entry.keyword == ".if":
-            blocks.append(_Block(entry, is_decided=bool(blocks) and not blocks[-1].is_on))
+            blocks.append(_Conditional(entry, is_decided=bool(blocks) and not blocks[-1].is_on))
         if not blocks:
             raise entry.error(f"{entry.keyword} follows no .if; remove it")
         if entry.keyword == ".endif":
@@ -32,9 +33,11 @@ def take_branches(scope: Scope) -> None:
         raise blocks[-1].opening.error(".if has no .endif; add one")
 
 
-class _Block:
+class _Conditional:
     def __init__(self, opening: Card, is_decided: bool) -> None:
-        self.opening, self.is_decided, self.is_on = opening, is_decided, False
+        self.opening = opening
+        self.is_decided = is_decided
+        self.is_on = False
 
 
 def _holds(card: Card, scope: Scope) -> bool:

@@ -7,7 +7,7 @@ from rlx_mc.errors import InputError
 from rlx_mc.netlist.cards import Card
 from rlx_mc.netlist.dialect import Dialect
 from rlx_mc.netlist.dialects import rules
-from rlx_mc.netlist.syntax import NODE, Parser, Tree
+from rlx_mc.netlist.expressions.syntax import NODE, Parser, Tree
 
 _GAP = re.compile(r"[\s,()=]*")  # SPICE reads these as spaces
 _GAP_BEFORE_VALUE = re.compile(r"[\s,=)]*")
@@ -25,7 +25,9 @@ class Cursor:
     """A position in the text of one card."""
 
     def __init__(self, card: Card, dialect: Dialect, functions: Container[str] = ()) -> None:
-        self.card, self.dialect, self._functions = card, dialect, functions
+        self.card = card
+        self.dialect = dialect
+        self._functions = functions
         self.position = len(card.keyword)
 
     def _next(self, pattern: re.Pattern[str], gap: re.Pattern[str] = _GAP) -> re.Match[str] | None:

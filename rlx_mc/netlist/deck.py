@@ -5,18 +5,19 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rlx_mc.errors import InputError, Place
-from rlx_mc.netlist import directives, libraries, options, title
+from rlx_mc.netlist import directives, libraries, title
 from rlx_mc.netlist.cards import Card, split_cards
 from rlx_mc.netlist.conditionals import take_branches
 from rlx_mc.netlist.definitions import Definition, gather
 from rlx_mc.netlist.dialect import Dialect
 from rlx_mc.netlist.dialects import rules
+from rlx_mc.netlist.directives import options
+from rlx_mc.netlist.directives.setpoints import setpoints
+from rlx_mc.netlist.directives.steps import Steps
 from rlx_mc.netlist.fields import Fields
 from rlx_mc.netlist.files import Files
 from rlx_mc.netlist.hierarchy import MAX_NODES, MAX_PARTS, Hierarchy
 from rlx_mc.netlist.scope import GROUND, Globals, Scope
-from rlx_mc.netlist.setpoints import setpoints
-from rlx_mc.netlist.steps import Steps
 
 _MONTE = re.compile(r"(?i)\s(?:sweep\s+)?monte\s*=\s*('[^']*'|\S+)(?:\s+firstrun\s*=\s*\S+)?")
 _SWEEP = re.compile(r"(?i)\ssweep\s")
@@ -34,7 +35,7 @@ class Deck:
     """
 
     def __init__(
-        self, path: Path, cards: Sequence[str] = (), dialect: str | None = None, knobs: Sequence[str] = ()
+        self, path: Path, cards: Sequence[str] = (), dialect: str | None = None, runtime_parameters: Sequence[str] = ()
     ) -> None:
         self.notes: list[str] = []
         self.errors: list[InputError] = []
@@ -43,7 +44,8 @@ class Deck:
         self.part_values: dict[str, tuple[str, str]] = {}  # the part and parameter behind each name in a script's cards
         named = Dialect.named(dialect) if dialect else None
         files = Files(path, self.notes, named)
-        self.path, self.title = path, files.title
+        self.path = path
+        self.title = files.title
         added = [card for text in cards for card in split_cards(text, f"--card '{text}'", numbered=False)]
         main = Definition()
         self.commands = gather(files.cards, main) + gather(files.expand(added, Path()), main)
@@ -55,7 +57,7 @@ class Deck:
         self.scope = Scope(main, Globals(told, files, _grounds(told, main)))
         if main.conditional:
             take_branches(self.scope)
-        self._read_directives(self.scope.definition.directives, added, [name.lower() for name in knobs])
+        self._read_directives(self.scope.definition.directives, added, [name.lower() for name in runtime_parameters])
 
     @property
     def paths(self) -> list[Path]:
@@ -72,8 +74,9 @@ class Deck:
         else:
             self.notes.append(f"{first.place}: the first line is read as the title; if it is a part, add one above it")
 
-    def _read_directives(self, cards: list[Card], added: list[Card], knobs: list[str]) -> None:
-        scope, scripted = self.scope, []
+    def _read_directives(self, cards: list[Card], added: list[Card], runtime_parameters: list[str]) -> None:
+        scope = self.scope
+        scripted = []
         cards = cards + [Card.of(f".{c.text}", c.place) for c in self.commands if c.keyword in ("osdi", "pre_osdi")]
         if any(card.keyword in directives.ANALYSES for card in added):
             replaced = (*directives.ANALYSES, *directives.MEASURES, ".step")
@@ -82,22 +85,24 @@ class Deck:
                 self.notes.append(f"{alters[0].place}: an analysis in --card replaces the script, and its alter too")
             self.commands = []
         if self.commands:
-            from rlx_mc.netlist.control import Script, asks_for_degrees
+            from rlx_mc.netlist.scripts.script import Script, asks_for_degrees
 
             scope.globals.in_radians &= not asks_for_degrees(self.commands)
             script = Script(self.commands, cards, scope)
-            scripted, self.draws, self.part_values = script.cards, script.draws, script.part_values
+            scripted = script.cards
+            self.draws = script.draws
+            self.part_values = script.part_values
             cards = [card for card in cards if card not in script.replaced]
         in_order = [card for card in cards if card not in added] + scripted + [card for card in cards if card in added]
         cards = [piece for card in in_order for piece in _without_outer_sweep(card)]
 
         self._stepping = Steps(cards, scope, self.errors)
-        self._stepping.set_parameter_knobs(knobs)
+        self._stepping.make_parameters_settable(runtime_parameters)
         directives.apply(cards, scope, self.errors)
-        self._stepping.set_temperature_knob(knobs)
+        self._stepping.make_temperature_settable(runtime_parameters)
         for card in cards:
             if card.keyword in directives.SAMPLING:
-                from rlx_mc.netlist.sampling import read_sampling
+                from rlx_mc.netlist.directives.sampling import read_sampling
 
                 with directives.reading(card, scope, self.errors) as fields:
                     read_sampling(fields)
@@ -106,7 +111,8 @@ class Deck:
 
     def parts(self) -> Iterator[Fields]:
         """Yields every part's card. Each must be read before the next is taken."""
-        shared, place = self.scope.globals, Place(str(self.path))
+        shared = self.scope.globals
+        place = Place(str(self.path))
         hierarchy = Hierarchy(self.scope, self.directives, self.errors)
         size = hierarchy.size(self.scope.definition)
         for what, found, most in ("parts", size.parts, MAX_PARTS), ("nodes", size.nodes, MAX_NODES):

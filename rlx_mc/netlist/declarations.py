@@ -5,25 +5,28 @@ from typing import NamedTuple
 
 from rlx_mc.errors import InputError
 from rlx_mc.netlist.cursor import Cursor
-from rlx_mc.netlist.syntax import Tree
+from rlx_mc.netlist.expressions.syntax import Tree
 
 _NAME = re.compile(r"[^\W\d][\w.$#]*")
 _NEXT = re.compile(r"(?<=[\s,])[^\W\d]\w*\s*=(?!=)|$")
 
 
-class Function(NamedTuple):
+class UserFunction(NamedTuple):
     """A function that a .func or .param card defines."""
 
     arguments: tuple[str, ...]
     body: Tree | InputError
 
 
-def declarations(cursor: Cursor, function_names: set[str]) -> dict[str, Tree | Function | InputError]:
+def declarations(cursor: Cursor, function_names: set[str]) -> dict[str, Tree | UserFunction | InputError]:
     card = cursor.card
-    found: dict[str, Tree | Function | InputError] = {}
+    found: dict[str, Tree | UserFunction | InputError] = {}
     previous = ""
     while not cursor.at_end:
-        start, is_assigned, name, is_function = cursor.position, cursor.at_key(), "", False
+        start = cursor.position
+        is_assigned = cursor.at_key()
+        name = ""
+        is_function = False
         try:
             name = cursor.word()
             if not _NAME.fullmatch(name):
@@ -31,18 +34,18 @@ def declarations(cursor: Cursor, function_names: set[str]) -> dict[str, Tree | F
             is_function = card.text.startswith("(", cursor.position) or card.keyword.startswith(".func")
             if is_function:
                 function_names.add(name)
-                found[name] = Function(_arguments(cursor), cursor.tree(spaced=True))
+                found[name] = UserFunction(_arguments(cursor), cursor.tree(spaced=True))
             else:
                 found[name] = cursor.value_of(name)
         except InputError as error:
             fault = card.error(f"{card.keyword}: {error.message}")
             if is_function:
-                found[name] = Function((), fault)
+                found[name] = UserFunction((), fault)
             elif is_assigned or not previous:
                 found[name] = fault
             # Stray text, as in `r=2.2 k`, may be the end of the declaration before it.
             if previous and not is_assigned:
-                found[previous] = Function((), fault) if isinstance(found[previous], Function) else fault
+                found[previous] = UserFunction((), fault) if isinstance(found[previous], UserFunction) else fault
             cursor.position = _NEXT.search(card.text, max(cursor.position, start + 1)).start()  # type: ignore[union-attr]
         previous = name if name in found else ""
     return found

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from rlx_mc.netlist.cards import Card
 
 PARAMETER_CARDS = (".param", ".params", ".parameter", ".parameters", ".global_param", ".csparam", ".func", ".function")
-OPENERS, CLOSERS = (".subckt", ".macro"), (".ends", ".eom")
+OPENERS = (".subckt", ".macro")
+CLOSERS = (".ends", ".eom")
 CONDITIONS = (".if", ".elseif", ".elif", ".else", ".endif")
 # Blocks whose lines are not cards, by the card that ends each. Their first card is kept, to be judged by its name.
 _BLOCKS = {".aliases": ".endaliases", ".data": ".enddata", ".machine": ".endmachine", ".variation": ".end_variation"}
@@ -17,7 +18,9 @@ class Definition:
     """A subcircuit, or the main circuit if it has no `header`."""
 
     def __init__(self, header: Card | None = None, parent: Definition | None = None) -> None:
-        self.header, self.parent, self.original = header, parent, self
+        self.header = header
+        self.parent = parent
+        self.original = self
         self.parts: list[Card] = []
         self.directives: list[Card] = []
         self.parameters: list[Card] = []
@@ -53,7 +56,9 @@ class Definition:
         """A copy without the .if blocks, to which an instance adds the branches that it takes."""
         copy = Definition(self.header, self.parent)
         copy.original = self
-        copy.parts, copy.directives, copy.parameters = [*self.parts], [*self.directives], [*self.parameters]
+        copy.parts = [*self.parts]
+        copy.directives = [*self.directives]
+        copy.parameters = [*self.parameters]
         copy.models = {name: [*cards] for name, cards in self.models.items()}
         copy.subcircuits = {name: [*definitions] for name, definitions in self.subcircuits.items()}
         return copy

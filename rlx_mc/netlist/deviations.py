@@ -9,12 +9,12 @@ from rlx_mc.errors import InputError
 from rlx_mc.jit import Num
 from rlx_mc.jit import functions as f
 from rlx_mc.jit.normal import normal_quantile
-from rlx_mc.netlist import syntax
 from rlx_mc.netlist.cards import Card
 from rlx_mc.netlist.cursor import Cursor
+from rlx_mc.netlist.expressions import syntax
+from rlx_mc.netlist.expressions.terms import DEFAULT_SIGMAS, Term, Variable, call, nominal
 from rlx_mc.netlist.numbers import engineering, number
 from rlx_mc.netlist.scope import Owner, Scope, located
-from rlx_mc.netlist.terms import USUAL_SIGMAS, Term, Variable, call, nominal
 
 _SYNTAX = re.compile(
     r"(?i)(dev|lot)(?:\s*/\s*(\d+)(?![\w.]))?(?:\s*/\s*([\w.]+))?[\s=]+(\{[^{}]*\}|[^\s%,()=]+)\s*(%)?"
@@ -30,7 +30,9 @@ class Deviation:
             raise InputError(f"cannot read the tolerance `{cursor.rest[:24]}`; write one like DEV 5% or LOT/GAUSS 1%")
         shared = home.globals
         self._tracks = shared.tracks
-        self._is_lot, self._track, self._is_relative = found[1].lower() == "lot", found[2], bool(found[5])
+        self._is_lot = found[1].lower() == "lot"
+        self._track = found[2]
+        self._is_relative = bool(found[5])
         self._name = (found[3] or str(shared.options.get("distribution", "uniform"))).lower()
         width = home.evaluate(syntax.parse(found[4]), Owner(f"{cursor.card.place}:{found.start()}"))
         self._width = width / 100 if self._is_relative else width
@@ -61,7 +63,7 @@ class Deviation:
             name = f"{model}:{key} lot" if self._is_lot else f"{part}:{key} dev"
             variate = Variable(name, "normal" if self._quantile is normal_quantile else "uniform", self._description)
         if self._quantile is normal_quantile:
-            variate.end_at(USUAL_SIGMAS)
+            variate.end_at(DEFAULT_SIGMAS)
         if self._quantile and variate.kind == "uniform":
             variate = call(self._quantile, variate)
         return (value * self._width if self._is_relative else self._width) * variate
@@ -75,7 +77,8 @@ def _table_quantile(card: Card) -> Callable[[Num], Num]:
         points = list(zip(values[::2], values[1::2], strict=False))
         if len(values) % 2 or any(abs(x) > 1 or density < 0 for x, density in points):
             raise InputError("expected pairs of a deviation from -1 to 1 and a probability that is not negative")
-        pieces, total = [], 0.0
+        pieces = []
+        total = 0.0
         for (left, low), (right, high) in itertools.pairwise(points):
             if right < left:
                 raise InputError("the deviations must rise")

@@ -28,7 +28,8 @@ class Dialect:
     """The dialects that a file may be in. It `is_proven` if a strong mark or the user speaks for them."""
 
     def __init__(self, candidates: Iterable[str] = DIALECTS, is_proven: bool = False) -> None:
-        self.candidates, self.is_proven = tuple(candidates), is_proven
+        self.candidates = tuple(candidates)
+        self.is_proven = is_proven
 
     @staticmethod
     def named(name: str) -> "Dialect":

@@ -5,13 +5,13 @@ import re
 from collections.abc import Collection
 
 from rlx_mc.errors import InputError, suggestion
-from rlx_mc.netlist import random
 from rlx_mc.netlist.cards import Card
 from rlx_mc.netlist.cursor import Cursor
 from rlx_mc.netlist.dialects.rules import Rule, T
+from rlx_mc.netlist.expressions import random
+from rlx_mc.netlist.expressions.terms import Term, Variable, has_signal, leaves, nominal
 from rlx_mc.netlist.models import Model, find_model
 from rlx_mc.netlist.scope import Owner, Scope
-from rlx_mc.netlist.terms import Term, Variable, has_signal, leaves, nominal
 
 _NAME = re.compile(r"[^\W\d]\w*")
 _SECOND_POINT = re.compile(r"[-+]?\d+\.\d+\.\d+(?![\w.])")
@@ -22,7 +22,8 @@ class Fields(Cursor):
 
     def __init__(self, card: Card, scope: Scope, from_control: bool = False) -> None:
         super().__init__(card, scope.globals.dialect_of(card), scope.globals.function_names)
-        self.scope, self.from_control = scope, from_control
+        self.scope = scope
+        self.from_control = from_control
         self.name = scope.prefix + card.keyword
         self.model_temperature: Term | None = None  # set by a model such as PSpice's with T_ABS
         self.is_noiseless = False  # set by LTspice's flag, on the card or in its model
@@ -108,7 +109,8 @@ class Fields(Cursor):
 
     def _mistyped_entry(self) -> float:
         """Reads an entry like 1.2.3 as 1.2, as every SPICE does. Long tables of measurements come with such slips."""
-        text, place = self._take(_SECOND_POINT, "a number"), self.card.place
+        text = self._take(_SECOND_POINT, "a number")
+        place = self.card.place
         value = float(text.rpartition(".")[0])
         self.scope.globals.note(f"{place}: {text} has two points, and as in SPICE is read as {value:g}; correct it")
         return value
@@ -134,7 +136,8 @@ class Fields(Cursor):
         """Reads the name of a model, which must be of one of `kinds`. Its DEV tolerances are this part's own."""
         name = self.word("a model's name")
         shared = find_model(name, self.scope)
-        model, self.model_temperature = shared.for_part(self.name), shared.temperature
+        model = shared.for_part(self.name)
+        self.model_temperature = shared.temperature
         self.is_noiseless |= shared.is_noiseless
         if model.kind not in kinds:
             raise InputError(f"model {name} is of type {model.kind}, and this part needs {' or '.join(kinds)}")

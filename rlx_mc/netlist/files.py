@@ -73,7 +73,8 @@ class Files:
     """
 
     def __init__(self, path: Path, notes: list[str], named: Dialect | None = None) -> None:
-        self.path, self.notes = path, notes
+        self.path = path
+        self.notes = notes
         self.missing: list[str] = []  # libraries that cannot be read, each with the reason
         self.libraries: set[str] = set()  # whole files taken by .lib, whose definitions yield to the netlist's
         self._cards: dict[Path, list[Card]] = {}
@@ -96,7 +97,8 @@ class Files:
         self.first = cards.pop(0) if cards and cards[0].place.line == 1 and cards[0].text[0] != "." else None
         if cards and cards[0].place.line == 1 and cards[0].keyword not in (".title", FAULT):
             notes.append(f"{cards[0].place}: the first line is read as a card, not as the title")
-        end, reads_on = _end_of(cards), self.dialect[rules.READS_PAST_END]
+        end = _end_of(cards)
+        reads_on = self.dialect[rules.READS_PAST_END]
         if after := [card for card in cards[end:] if card.keyword != ".end"]:
             fate = f"are read, as in {self.dialect}" if reads_on else "are not read"
             notes.append(f"{after[0].place}: this line and those below it follow .end, and {fate}")
@@ -180,12 +182,14 @@ class Files:
         self._includes += 1
         if self._includes > MAX_INCLUDES:
             raise card.error(f"files are included more than the limit of {MAX_INCLUDES:,} times")
-        words, section = _words(card), ""
+        words = _words(card)
+        section = ""
         name = words[0] if len(words) == 1 else card.rest  # a path may hold spaces without quotes
         try:
             path = self._find(name, folder, card.place)
             if not path and card.keyword == ".lib" and len(words) == 2:
-                name, section = words[0], words[1].lower()
+                name = words[0]
+                section = words[1].lower()
                 path = self._find(name, folder, card.place)
         except OSError as error:
             raise card.error(f"cannot read {name}: {error.strerror}") from None

@@ -11,9 +11,9 @@ from rlx_mc.netlist.conditionals import take_branches
 from rlx_mc.netlist.cursor import Cursor
 from rlx_mc.netlist.definitions import Definition
 from rlx_mc.netlist.dialects import rules
+from rlx_mc.netlist.expressions.syntax import Tree
 from rlx_mc.netlist.fields import Fields
 from rlx_mc.netlist.scope import MAX_OPERATIONS, Owner, Parameter, Scope, located
-from rlx_mc.netlist.syntax import Tree
 
 MAX_PARTS = 500_000
 MAX_NODES = 100_000
@@ -33,7 +33,9 @@ class Hierarchy:
     """Expands X lines. Faults go to `errors`, and the directives of subcircuit instances to `left`."""
 
     def __init__(self, top: Scope, left: list[Fields], errors: list[InputError]) -> None:
-        self._top, self._left, self._errors = top, left, errors
+        self._top = top
+        self._left = left
+        self._errors = errors
         self._sizes: dict[Definition, Size] = {}
 
     def size(self, definition: Definition, depth: int = 0) -> Size:
@@ -42,7 +44,8 @@ class Hierarchy:
             self._sizes[definition] = Size()
             cards = [*definition.parts, *[entry for entry in definition.conditional if isinstance(entry, Card)]]
             own = {node for card in cards if card.keyword[:1] not in "kx." for node in card.text.lower().split()[1:3]}
-            shared, pins = self._top.globals, definition.header.words if definition.header else ()
+            shared = self._top.globals
+            pins = definition.header.words if definition.header else ()
             sizes = [Size(len(cards), len(own.difference(pins, shared.grounds, shared.nodes)))]
             for card in cards:
                 if card.keyword.startswith("x") and (words := _names(self._top.cursor(card))):
@@ -149,7 +152,8 @@ def _takes_m_as_parameter(scope: Scope, call: Fields) -> bool:
 def _read_header(header: Cursor) -> tuple[list[str], dict[str, str], dict[str, Tree]]:
     """The pins, PSpice's optional pins with the nodes that they otherwise join, and the parameters' defaults."""
     header.word()
-    pins, optional = _names(header), {}
+    pins = _names(header)
+    optional = {}
     if header.match(_OPTIONAL):
         while header.at_key() and ":" not in header.peek():
             pin = header.key()

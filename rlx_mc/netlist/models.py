@@ -9,9 +9,9 @@ from rlx_mc.errors import InputError
 from rlx_mc.netlist.cards import Card
 from rlx_mc.netlist.cursor import Cursor
 from rlx_mc.netlist.dialect import Dialect
+from rlx_mc.netlist.expressions.syntax import Literal, Tree
+from rlx_mc.netlist.expressions.terms import Term, nominal
 from rlx_mc.netlist.scope import Owner, Scope, located
-from rlx_mc.netlist.syntax import Literal, Tree
-from rlx_mc.netlist.terms import Term, nominal
 
 if TYPE_CHECKING:
     from rlx_mc.netlist.deviations import Deviation
@@ -50,7 +50,8 @@ class SharedModel:
     """A model as the parts of one instance share it. `temperature` is what it sets for them, if anything."""
 
     def __init__(self, name: str, home: Scope) -> None:
-        card, self._owner = _card(name, home), f"model {home.prefix}{name}"
+        card = _card(name, home)
+        self._owner = f"model {home.prefix}{name}"
         with located(card.place, f"model {name}"):
             kind, trees, self._deviations = _read(name, home)
             values = {key: scope.evaluate(tree, Owner(f"{self._owner}:{key}")) for key, (tree, scope) in trees.items()}

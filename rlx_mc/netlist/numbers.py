@@ -19,9 +19,11 @@ TOKEN = r"(?:\d+\.?\d*|\.\d+)(?:[eEdD][+-]?\d+)?[\w°.]*"
 def number(text: str) -> float:
     """The value of `text`. Letters after the scale are a unit, and mean nothing."""
     if found := _PLAIN.fullmatch(text):
-        digits, scale = found[1].lower().replace("d", "e"), found[2]  # Fortran and HSPICE may write 1D3
+        digits = found[1].lower().replace("d", "e")  # Fortran and HSPICE may write 1D3
+        scale = found[2]
     elif found := _LETTER_AS_POINT.fullmatch(text):
-        digits, scale = f"{found[1]}.{found[3]}", found[2]
+        digits = f"{found[1]}.{found[3]}"
+        scale = found[2]
         if scale == "M":
             raise InputError(f"{text} is mega on a parts list and milli in SPICE; write {digits}Meg or {digits}m")
     else:

@@ -9,18 +9,18 @@ from pathlib import Path
 from typing import Any, Literal
 
 from rlx_mc.errors import InputError, Place, suggestion
-from rlx_mc.netlist import builtins, meanings, random, syntax
 from rlx_mc.netlist.cards import Card
 from rlx_mc.netlist.cursor import Cursor
-from rlx_mc.netlist.declarations import Function, declarations
+from rlx_mc.netlist.declarations import UserFunction, declarations
 from rlx_mc.netlist.definitions import Definition
 from rlx_mc.netlist.dialect import Dialect
 from rlx_mc.netlist.dialects import rules
 from rlx_mc.netlist.dialects.rules import Rule, T
+from rlx_mc.netlist.expressions import builtins, meanings, random, syntax
+from rlx_mc.netlist.expressions.syntax import Apply, Name, Reference, Tree
+from rlx_mc.netlist.expressions.terms import Call, Signal, Term, Variable, call
 from rlx_mc.netlist.files import Files
 from rlx_mc.netlist.points import read_points
-from rlx_mc.netlist.syntax import Apply, Name, Reference, Tree
-from rlx_mc.netlist.terms import Call, Signal, Term, Variable, call
 
 GROUND = "0"
 _COLON_PATH = re.compile(r"^(?:x[^:]+:)+")
@@ -52,9 +52,12 @@ class Globals:
     """The settings and notes that every scope of a netlist shares."""
 
     def __init__(self, dialect: Dialect, files: Files, grounds: set[str]) -> None:
-        self.dialect, self.files, self.grounds = dialect, files, grounds
+        self.dialect = dialect
+        self.files = files
+        self.grounds = grounds
         self.notes = files.notes
-        self.global_prefix, self.colon_is_path = dialect[rules.GLOBAL_PREFIX], dialect[rules.COLON_IS_PATH]
+        self.global_prefix = dialect[rules.GLOBAL_PREFIX]
+        self.colon_is_path = dialect[rules.COLON_IS_PATH]
         self.nodes: set[str] = set()  # those of .global cards
         self.wired: dict[str, None] = {}  # every node that a part has named so far
         self.temperature: Term = 27.0
@@ -115,7 +118,8 @@ class Owner:
     """The part or parameter that an expression is evaluated for. It names the expression's random variables."""
 
     def __init__(self, name: str) -> None:
-        self.name, self.count = name, 0
+        self.name = name
+        self.count = 0
 
     def new_variable(self, kind: Literal["uniform", "normal"], description: str) -> Variable:
         self.count += 1
@@ -129,7 +133,10 @@ class Parameter:
     """
 
     def __init__(self, tree: Tree | InputError, scope: Scope, card: Card, owner: str) -> None:
-        self.tree, self.scope, self.card, self.owner = tree, scope, card, owner
+        self.tree = tree
+        self.scope = scope
+        self.card = card
+        self.owner = owner
         self.term: Term | None = None
         self.fault: InputError | None = None
         self.uses = 0
@@ -140,11 +147,14 @@ class Scope:
     """The names in one instance of a subcircuit, or in the main circuit."""
 
     def __init__(self, definition: Definition, shared: Globals, caller: Scope | None = None, prefix: str = "") -> None:
-        self.definition, self.globals, self.caller, self.prefix = definition, shared, caller, prefix
+        self.definition = definition
+        self.globals = shared
+        self.caller = caller
+        self.prefix = prefix
         self.ports: dict[str, str] = {}
         self.multiplier: Term = 1.0
         self.parameters: dict[str, Parameter] = {}
-        self.functions: dict[str, Function] = {}
+        self.functions: dict[str, UserFunction] = {}
         self.fixed: dict[str, Term] = {}  # parameters that a corner or a sweep sets
         self.models: dict[str, object] = {}
         self._open_functions: set[str] = set()
@@ -157,7 +167,7 @@ class Scope:
 
     def declare(self, card: Card) -> None:
         for name, meaning in declarations(self.cursor(card), self.globals.function_names).items():
-            if isinstance(meaning, Function):
+            if isinstance(meaning, UserFunction):
                 self.functions[name] = meaning
             else:
                 self.parameters[name] = Parameter(meaning, self, card, f"param {self.prefix}{name}")
@@ -165,7 +175,9 @@ class Scope:
     def forget(self) -> None:
         """Drops the parameters' cached values, after a change in what they may read."""
         for parameter in self.parameters.values():
-            parameter.term, parameter.fault, parameter.uses = None, None, 0
+            parameter.term = None
+            parameter.fault = None
+            parameter.uses = 0
 
     def outward(self) -> Iterator[Scope]:
         scope: Scope | None = self
@@ -238,7 +250,8 @@ class Scope:
         return call(builtins.table, Signal("time"), *points)
 
     def _apply(self, tree: Apply, arguments: list[Term], owner: Owner) -> Term:
-        name, dialect = tree.function, tree.dialect or self.globals.dialect
+        name = tree.function
+        dialect = tree.dialect or self.globals.dialect
         self.globals.operations += 1
         if self.globals.operations > MAX_OPERATIONS:
             raise InputError(f"an expression expands to more than the limit of {MAX_OPERATIONS:,} operations")
@@ -258,7 +271,7 @@ class Scope:
             self.globals.note(f"in {dialect}, ^ is exclusive or; for a power write **")
         return meanings.builtin(name, arguments, dialect)
 
-    def _call(self, name: str, function: Function, arguments: list[Term], owner: Owner) -> Term:
+    def _call(self, name: str, function: UserFunction, arguments: list[Term], owner: Owner) -> Term:
         if isinstance(function.body, InputError):
             raise function.body.with_traceback(None)
         if len(arguments) != len(function.arguments):
@@ -303,7 +316,8 @@ class Scope:
         parameter.uses += 1
         if parameter.fault:
             raise parameter.fault.with_traceback(None)
-        dialect, sharing = self.globals.dialect_of(parameter.card), rules.RANDOM_PARAMETER_IS_SHARED
+        dialect = self.globals.dialect_of(parameter.card)
+        sharing = rules.RANDOM_PARAMETER_IS_SHARED
         is_plain = parameter.card.keyword.startswith((".param", ".global_param"))  # X lines and defaults always share
         shares = not is_plain or dialect[sharing]
         if parameter.is_random and parameter.uses == 2:
@@ -337,7 +351,8 @@ class Scope:
             return False
         if any(self._draws(argument) for argument in tree.arguments):
             return True
-        name, known = tree.function, self._random_functions
+        name = tree.function
+        known = self._random_functions
         for scope in self.outward() if name in self.globals.function_names else ():
             if name in scope.functions:
                 if name not in known:

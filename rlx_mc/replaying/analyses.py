@@ -16,13 +16,13 @@ from rlx_mc.analyses.tf import Tf
 from rlx_mc.analyses.transient.tran import Tran
 from rlx_mc.devices.ngspice.deck import InexpressibleError, NgspiceDeck, assignments
 from rlx_mc.devices.ngspice.names import is_plain
-from rlx_mc.netlist.terms import Knob, Term, leaves, substitute
+from rlx_mc.netlist.expressions.terms import RuntimeParameter, Term, leaves, substitute
 from rlx_mc.replaying.measures import MeasureWriter
 
-# The others either steer only listings, or are already in the parts' values.
+# The others either affect only listings, or are already in the parts' values.
 _OPTIONS = ("tnom", "gmin", "reltol", "vntol", "abstol", "method")
 _RUN_ORDER = ("ac", "dc", "op", "tran", "tf", "noise")  # ngspice's, whatever the order of the cards
-_MOST_PRINTED = 8
+_MAX_PRINTED = 8
 
 
 def _is_even(points: Any) -> bool:
@@ -36,7 +36,7 @@ def _swept(deck: NgspiceDeck, name: str) -> str:
         deck.analyses.add("temp sweep")
         for part in parts.values():
             others = leaves(value for key, value in part.parameters.items() if key not in ("temp", "inductances"))
-            if any(isinstance(leaf, Knob) and leaf.name == "temp" for leaf in others):
+            if any(isinstance(leaf, RuntimeParameter) and leaf.name == "temp" for leaf in others):
                 deck.warn(f"{part.place}: the values of {part.name} read temp, and stay as they are in the sweep")
         return name
     letter = parts[name].device.plain_letter if name in parts else None
@@ -46,14 +46,19 @@ def _swept(deck: NgspiceDeck, name: str) -> str:
     if any(deck.value(parts[name].parameters.get(key, value)) != value for key, value in usual.items()):
         raise InexpressibleError(f"sweep of {name} that keeps its m= or the tolerance of its waveform")
     value = parts[name].parameters[parts[name].device.principal]
-    if deck.value(substitute(value, lambda leaf: 1.0 if isinstance(leaf, Knob) and leaf.name == name else leaf)) != 1:
+    if (
+        deck.value(
+            substitute(value, lambda leaf: 1.0 if isinstance(leaf, RuntimeParameter) and leaf.name == name else leaf)
+        )
+        != 1
+    ):
         raise InexpressibleError(f"sweep of {name} that keeps its tolerance")
     return deck.name(letter, name)
 
 
 def _dc(deck: NgspiceDeck, analysis: Dc) -> list[Any]:
     words = []
-    for name, points in analysis.sweeps(deck.knobs):
+    for name, points in analysis.sweeps(deck.runtime_parameters):
         if not _is_even(points):
             raise InexpressibleError("DC sweep with uneven steps")
         words += [_swept(deck, name), points[0], points[-1], (points[-1] - points[0]) / max(len(points) - 1, 1) or 1]
@@ -61,7 +66,7 @@ def _dc(deck: NgspiceDeck, analysis: Dc) -> list[Any]:
 
 
 def _frequencies(deck: NgspiceDeck, analysis: Ac | Noise) -> list[Any]:
-    sweep = for_corner(analysis.frequencies, deck.knobs)
+    sweep = for_corner(analysis.frequencies, deck.runtime_parameters)
     if sweep.spacing in ("dec", "oct"):
         return [sweep.spacing, sweep.density, sweep.first, sweep.last]
     if not _is_even(sweep.points):
@@ -77,7 +82,7 @@ def _path(deck: NgspiceDeck, path: SignalPath) -> list[str]:
 
 
 def _tran(deck: NgspiceDeck, analysis: Tran) -> list[Any]:
-    times = for_corner(analysis.times, deck.knobs)
+    times = for_corner(analysis.times, deck.runtime_parameters)
     optional = [times.begin, times.max_step] if times.max_step else [times.begin or None]
     return [times.step, times.stop, *optional, "uic" if analysis.skips_bias else None]
 
@@ -137,7 +142,7 @@ def write_directives(deck: NgspiceDeck, schedule: Schedule) -> None:
 
 def _print(deck: NgspiceDeck, kinds: list[str]) -> None:
     """Adds .print cards, since ngspice in batch mode runs nothing unless something is to be shown."""
-    nodes = [node for node in map(deck.node, deck.top_level_nodes) if is_plain(node)][:_MOST_PRINTED]
+    nodes = [node for node in map(deck.node, deck.top_level_nodes) if is_plain(node)][:_MAX_PRINTED]
     for kind in kinds:
         if kind == "noise":
             deck.add(".print noise onoise_spectrum inoise_spectrum")

@@ -5,18 +5,30 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from rlx_mc.analyses import phasors
-from rlx_mc.analyses.measure_records import LAST, At, Event, Find, Measure, Reduction, TrigTarg, When, Window, signal_of
+from rlx_mc.analyses.measuring import phasors
+from rlx_mc.analyses.measuring.records import (
+    LAST,
+    At,
+    Event,
+    Find,
+    Measure,
+    Reduction,
+    TrigTarg,
+    When,
+    Window,
+    signal_of,
+)
 from rlx_mc.devices.ngspice.deck import InexpressibleError, NgspiceDeck, text_of
 from rlx_mc.devices.ngspice.element import volts
 from rlx_mc.devices.ngspice.names import UniqueNames, is_plain
 from rlx_mc.devices.ngspice.spelling import spell
 from rlx_mc.errors import InputError
 from rlx_mc.jit.functions import divide
-from rlx_mc.netlist import directives, terms
-from rlx_mc.netlist.builtins import quotient
+from rlx_mc.netlist import directives
+from rlx_mc.netlist.expressions import terms
+from rlx_mc.netlist.expressions.builtins import quotient
+from rlx_mc.netlist.expressions.terms import Call, Signal, Term, call, has_signal
 from rlx_mc.netlist.scope import GROUND
-from rlx_mc.netlist.terms import Call, Signal, Term, call, has_signal
 
 _SWEEPS = ("tran", "ac", "dc")
 _PHASOR_PARTS = {phasors.real: "vr", phasors.imaginary: "vi", abs: "vm", phasors.decibels: "vdb", phasors.degrees: "vp"}

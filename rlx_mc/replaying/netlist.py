@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from rlx_mc import settings
 from rlx_mc.circuit.network import Network
 from rlx_mc.devices.base import Part
-from rlx_mc.devices.coupling import Coupling
 from rlx_mc.devices.ngspice.deck import InexpressibleError, NgspiceDeck
 from rlx_mc.devices.ngspice.element import Element
+from rlx_mc.devices.passives.coupling import Coupling
 from rlx_mc.errors import InputError, InputWarning, listing
 from rlx_mc.netlist.scope import GROUND, located
 from rlx_mc.replaying.analyses import write_directives
@@ -43,9 +43,9 @@ def _write_part(deck: NgspiceDeck, part: Part) -> None:
         deck.warn(f"{part.place}: ngspice has no {lack}; {part.name} is left out")
 
 
-def _hold_pins(deck: NgspiceDeck, network: Network) -> None:
+def _write_anchors(deck: NgspiceDeck, network: Network) -> None:
     """Gives each floating node a leak to ground. ngspice would find the circuit singular, and guess."""
-    for name in (network.names[pin.unknown] for pin in network.dc.pins):
+    for name in (network.names[anchor.unknown] for anchor in network.dc.anchors):
         if "=" not in name:
             deck.comment(f"{name} has no DC path to ground")
             deck.add(deck.name("r", name, "leak"), deck.node(name), GROUND, _LEAK_OHMS, "noisy=0")
@@ -66,12 +66,15 @@ def replay(
     Of several corners, `corner` picks one. What ngspice cannot express becomes a comment and an `InputWarning`.
     """
     study = study if isinstance(study, Study) else Study(study, sweeps=False)
-    number, chosen = settings.count("the draw", draw, 0, MAX_DRAWS - 1), _chosen(study, corner)
-    run, circuit = study.fix(None if seed is None else settings.count("the seed", seed, 0, 2**64 - 1)), study.circuit
-    nominal, variates = run.corners[chosen], run.variates(number, 1)
-    knobs = dict(zip(study.model.settable, nominal.knobs.tolist(), strict=False))
+    number = settings.count("the draw", draw, 0, MAX_DRAWS - 1)
+    chosen = _chosen(study, corner)
+    run = study.fix(None if seed is None else settings.count("the seed", seed, 0, 2**64 - 1))
+    circuit = study.circuit
+    nominal = run.corners[chosen]
+    variates = run.variates(number, 1)
+    runtime_parameters = dict(zip(study.simulation.settable, nominal.runtime_parameters.tolist(), strict=False))
     drawn = dict(zip(circuit.variables, variates[:, 0].tolist(), strict=True))
-    deck = NgspiceDeck(circuit.parts, circuit.top_level_nodes(), circuit.deck.scope.globals, drawn, knobs)
+    deck = NgspiceDeck(circuit.parts, circuit.top_level_nodes(), circuit.deck.scope.globals, drawn, runtime_parameters)
 
     # The title is ours alone: ngspice obeys a first line that is a card, and rlxmc reads a dialect from it.
     deck.add(f"rlxmc replay of draw {number}, seed {run.seed}")
@@ -83,13 +86,14 @@ def replay(
 
     # The directives come last, and are written first: they decide whose currents need a meter.
     heading = len(deck.lines)
-    write_directives(deck, study.model.schedule)
-    ending, deck.lines = deck.lines[heading:], deck.lines[:heading]
+    write_directives(deck, study.simulation.schedule)
+    ending = deck.lines[heading:]
+    deck.lines = deck.lines[:heading]
     readers = [part for part in circuit.parts.values() if not issubclass(part.device, Coupling)]
     deck.metered |= {node.partition("=")[0] for part in readers for node in part.nodes.values() if "=" in node}
     for part in circuit.parts.values():
         _write_part(deck, part)
-    _hold_pins(deck, study.model.network)
+    _write_anchors(deck, study.simulation.network)
     models = [f".model {name} {text}" for (_, text), name in deck.models.items()]
     for text in deck.warnings:
         warnings.warn(text, InputWarning, stacklevel=2)

@@ -10,7 +10,8 @@ from typing import BinaryIO
 from rlx_mc.errors import InputError
 
 STANDARD_OUTPUT = "-"
-NETLIST, BASELINE = "netlist", "baseline"
+NETLIST = "netlist"
+BASELINE = "baseline"
 _INPUTS = {
     NETLIST: (".cir", ".ckt", ".net", ".sp", ".spi", ".spice", ".lib", ".inc", ".mod", ".sub"),
     "schematic": (".asc", ".asy"),
@@ -29,7 +30,8 @@ class Destination:
     """
 
     def __init__(self, name: str, kind: str = "") -> None:
-        self.name, self.path = name, Path(name).resolve()
+        self.name = name
+        self.path = Path(name).resolve()
         self._draft = self.path.with_name(f".{self.path.name}.{os.getpid()}.part") if self.path.name else self.path
         # A pipe or a device such as /dev/null is written to; replacing it would destroy it.
         self._is_stream = name == STANDARD_OUTPUT or (Path(name).exists() and not Path(name).is_file())

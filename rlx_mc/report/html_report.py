@@ -17,8 +17,8 @@ from rlx_mc.report.wording import figure
 from rlx_mc.study.corners import label
 from rlx_mc.study.result import Result, Statistics, Sweep
 
-_MOST_PLOTS = 12  # of results beyond those with specs, and of sweeps
-_MOST_BARS = 8
+_MAX_PLOTS = 12  # of results beyond those with specs, and of sweeps
+_MAX_BARS = 8
 
 
 class _Section(NamedTuple):
@@ -31,7 +31,8 @@ class _Section(NamedTuple):
 
 def _sections(result: Result) -> Iterator[_Section]:
     """A section for each result that varies: those with specs, then measures and probes, then nodes."""
-    specs, by_name = {spec.name: spec for spec in result.specs}, defaultdict(list)
+    specs = {spec.name: spec for spec in result.specs}
+    by_name = defaultdict(list)
     for row in result.results:
         by_name[row.name].append(row)
     varying = [
@@ -40,13 +41,14 @@ def _sections(result: Result) -> Iterator[_Section]:
     others = sorted((name for name in varying if name not in specs), key=lambda name: name.startswith("v("))
     if result.sweeps:  # then the bias is a detail
         others = [name for name in others if not name.startswith("v(")]
-    for name in [*[name for name in specs if name in varying], *others[:_MOST_PLOTS]]:
-        rows, spec = by_name[name], specs.get(name)
+    for name in [*[name for name in specs if name in varying], *others[:_MAX_PLOTS]]:
+        rows = by_name[name]
+        spec = specs.get(name)
         corner = spec.worst_corner if spec else rows[0].corner
         bars = []
         if causes := result.causes(name, **corner):
             ranked = [(variable, cause.share) for variable, cause in causes.variables.items()]
-            bars = [bar for bar in ranked[:_MOST_BARS] if bar[1] >= 0.0005]
+            bars = [bar for bar in ranked[:_MAX_BARS] if bar[1] >= 0.0005]
             if (rest := sum(share for _, share in ranked[len(bars) :])) >= 0.0005:
                 bars.append((f"{len(ranked) - len(bars)} others", rest))
             bars.append(("unexplained", causes.unexplained))
@@ -60,7 +62,7 @@ def _bands(result: Result) -> tuple[list[plots.Plot], int]:
     for sweep in result.sweeps:
         if np.isfinite(sweep.mean).any():
             signals[sweep.name, sweep.analysis].append(sweep)
-    return [*map(plots.bands, itertools.islice(signals.values(), _MOST_PLOTS))], max(len(signals) - _MOST_PLOTS, 0)
+    return [*map(plots.bands, itertools.islice(signals.values(), _MAX_PLOTS))], max(len(signals) - _MAX_PLOTS, 0)
 
 
 def _row(row: Statistics) -> list[str]:
@@ -86,7 +88,7 @@ def _solver_errors(result: Result) -> Iterator[str]:
 
 
 def _facts(result: Result) -> dict[str, Any]:
-    deck = result.run.model.circuit.deck
+    deck = result.run.simulation.circuit.deck
     return {
         "Netlist": result.netlist,
         "Files read": "\n".join(f"{path}  sha256 {digest[:16]}" for path, digest in result.files.items()),

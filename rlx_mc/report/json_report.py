@@ -10,7 +10,7 @@ from rlx_mc.stats.yields import Yield
 from rlx_mc.study.result import Result
 
 FORMAT = 1
-_LEAST_SHARE = 1e-4
+_MIN_SHARE = 1e-4
 
 
 def plain(value: Any) -> Any:
@@ -41,7 +41,7 @@ def _sensitivities(result: Result) -> list[dict[str, Any]]:
         {
             "name": row.name,
             "corner": row.corner,
-            "variables": {name: cause for name, cause in causes.variables.items() if cause.share >= _LEAST_SHARE},
+            "variables": {name: cause for name, cause in causes.variables.items() if cause.share >= _MIN_SHARE},
             "unexplained": causes.unexplained,
         }
         for row, causes in zip(result.results, result.contributions, strict=True)

@@ -39,7 +39,8 @@ def document(suites: Mapping[str, Sequence[Case]]) -> bytes:
         suite = ElementTree.SubElement(root, "testsuite", {"name": printable(name), "tests": str(len(cases))} | counts)
         for case in cases:
             names = {"classname": printable(name), "name": printable(case.name), "time": f"{case.seconds:.3f}"}
-            element, text = ElementTree.SubElement(suite, "testcase", names), printable(case.text)
+            element = ElementTree.SubElement(suite, "testcase", names)
+            text = printable(case.text)
             summary = {"message": text.partition("\n")[0]} if case.outcome else {}
             ElementTree.SubElement(element, case.outcome or "system-out", summary).text = text
     ElementTree.indent(root)

@@ -9,8 +9,10 @@ from rich.style import Style
 
 from rlx_mc.errors import printable
 
-HEADING, _NAME = Style(bold=True), Style(color="cyan")
-GOOD, BAD = Style(color="green", bold=True), Style(color="red", bold=True)
+HEADING = Style(bold=True)
+_NAME = Style(color="cyan")
+GOOD = Style(color="green", bold=True)
+BAD = Style(color="red", bold=True)
 
 
 class Terminal(Console):

@@ -41,12 +41,14 @@ class Plot:
     """One figure. Draw on `axes` inside `drawing`; `uri` is then the picture."""
 
     def __init__(self, description: str) -> None:
-        self.description, self.uri = description, ""
+        self.description = description
+        self.uri = ""
 
     @contextmanager
     def drawing(self, width: float = 4.2) -> Iterator[Any]:
         with rc_context(_STYLE):
-            sheet, text = Figure(figsize=(width, 2.7)), io.BytesIO()
+            sheet = Figure(figsize=(width, 2.7))
+            text = io.BytesIO()
             sheet.subplots_adjust(left=0.75 / width, right=1 - 0.25 / width, bottom=0.17, top=0.96)
             yield sheet.add_subplot()
             sheet.savefig(text, format="svg", metadata={"Date": None, "Creator": None, "Format": None, "Type": None})
@@ -80,11 +82,13 @@ def _legend(axes: Any, corners: int) -> None:
 
 def histogram(rows: Sequence[Statistics], spec: SpecResult | None, draws: int) -> Plot:
     """The histogram of one result. `rows` has it at each corner."""
-    plot, bins = Plot(f"Histogram of {rows[0].name}"), min(max(int(draws**0.4), 8), 60)
+    plot = Plot(f"Histogram of {rows[0].name}")
+    bins = min(max(int(draws**0.4), 8), 60)
     with plot.drawing() as axes:
         for row, colour in zip(rows, cycle(_COLOURS)):
             if spread(row) > 0:
-                edges, alpha = np.linspace(row.min, row.max, bins + 1), 0.8 if len(rows) == 1 else 0.45
+                edges = np.linspace(row.min, row.max, bins + 1)
+                alpha = 0.8 if len(rows) == 1 else 0.45
                 axes.stairs(row.histogram(bins), edges, fill=True, color=colour, alpha=alpha, label=label(row.corner))
         _limits(axes, spec)
         _scale(axes.xaxis, rows[0].name, rows[0].unit)

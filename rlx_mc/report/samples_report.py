@@ -20,29 +20,32 @@ from rlx_mc.report.csv_report import text_cell
 from rlx_mc.report.destination import STANDARD_OUTPUT, Stream
 from rlx_mc.study.result import Result
 
-Block = dict[str, NDArray[Any]]  # some rows, by column
+Columns = dict[str, NDArray[Any]]  # some rows, by column
 
 _BLOCK_VALUES = 2**22
 _HELD_VALUES = 2**25  # up to this, the run's own results are taken whole
 _TEXT_VALUES = 2**14  # few enough for the cache
 
 
-def _blocks(result: Result) -> Iterator[Block]:
+def _blocks(result: Result) -> Iterator[Columns]:
     """Yields the table a few rows at a time. A draw's corners are in consecutive rows."""
-    run, corners = result.run, result.corners
+    run = result.run
+    corners = result.corners
     held = run.samples(result.draws) if result.draws * len(result.results) <= _HELD_VALUES else None
-    widest = len(corners) * (run.model.outputs.rows + len(run.part_values(run.variates(0, 1))) + len(run.variables) + 1)
+    widest = len(corners) * (
+        run.simulation.outputs.rows + len(run.part_values(run.variates(0, 1))) + len(run.variables) + 1
+    )
     step = max(_BLOCK_VALUES // widest, 1)
     for first in range(0, result.draws, step):
         count = min(step, result.draws - first)
         variates = run.variates(first, count)
         results = run.solve(variates) if held is None else {k: x[:, first : first + count] for k, x in held.items()}
-        groups: dict[str, Block] = {
+        groups: dict[str, Columns] = {
             "corner": {name: np.tile([corner[name] for corner in corners], count) for name in corners[0]},
             "part": {name: x.T.reshape(-1) for name, x in run.part_values(variates).items()},
             "result": {name: x.T.reshape(-1) for name, x in results.items()},
         }
-        block: Block = {"draw": np.repeat(np.arange(first, first + count), len(corners))}
+        block: Columns = {"draw": np.repeat(np.arange(first, first + count), len(corners))}
         for kind, columns in groups.items():
             for name, values in columns.items():  # no name has a space, so these cannot clash again
                 block[f"{kind} {name}" if name in block else name] = values
@@ -73,7 +76,8 @@ def _csv_rows(table: NDArray[Any]) -> list[bytes]:
 def _write_npz(result: Result, file: BinaryIO) -> None:
     """Writes an archive, which has one column after another, so the blocks wait in a temporary file."""
     with tempfile.TemporaryFile() as spool, zipfile.ZipFile(file, "w") as archive:
-        lengths, types = [], {}
+        lengths = []
+        types = {}
         for block in _blocks(result):
             lengths.append(len(block["draw"]))
             types = {name: values.dtype.str for name, values in block.items()}

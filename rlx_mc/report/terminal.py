@@ -30,9 +30,11 @@ from rlx_mc.study.study import Study
 if TYPE_CHECKING:
     from rlx_mc.stats.contributions import Contributions
 
-_BARS, _ASCII_BARS = " ▁▂▃▄▅▆▇█", " ..::||##"
+_BARS = " ▁▂▃▄▅▆▇█"
+_ASCII_BARS = " ..::||##"
 _BINS = 9
-_SWEEP_ROWS, _MOST_SWEEPS = 11, 6
+_SWEEP_ROWS = 11
+_MAX_SWEEPS = 6
 
 
 def _sparkline(row: Statistics, bars: str) -> str:
@@ -47,7 +49,8 @@ def _is_undefined(row: Statistics) -> bool:
 
 
 def _print_results(console: Console, rows: Sequence[Statistics], unsolved: int) -> None:
-    is_wide, bars = console.width >= 100, _ASCII_BARS if console.options.ascii_only else _BARS
+    is_wide = console.width >= 100
+    bars = _ASCII_BARS if console.options.ascii_only else _BARS
     levels = (0.01, 0.5, 0.99) if is_wide else (0.01, 0.99)
     idle = {row.name: None for row in rows if is_idle(row)}
     table = []
@@ -117,10 +120,10 @@ def print_result(console: Console, result: Result, sensitivities: bool = False) 
     say(console, f"{result.draws:,} draws{corners}, seed {result.seed}, {how}")
     _print_variation(console, result.variables)
     sweeps = [sweep for sweep in result.sweeps if np.isfinite(sweep.mean).any()]
-    for sweep in sweeps[:_MOST_SWEEPS]:
+    for sweep in sweeps[:_MAX_SWEEPS]:
         if sweep.corner is result.corners[0]:
             _print_sweep(console, sweep)
-    if hidden := len(sweeps) - sum(sweep.corner is result.corners[0] for sweep in sweeps[:_MOST_SWEEPS]):
+    if hidden := len(sweeps) - sum(sweep.corner is result.corners[0] for sweep in sweeps[:_MAX_SWEEPS]):
         shown = f"at {label(result.corners[0])}" if result.corners[0] else "the first few; choose with --probe"
         say(console, f"These are {shown}. --json, --csv and --html also have the other {hidden} curves.")
     by_corner = defaultdict(list)
@@ -141,7 +144,8 @@ def print_result(console: Console, result: Result, sensitivities: bool = False) 
 
 
 def print_check(console: Console, study: Study) -> None:
-    deck, model = study.circuit.deck, study.model
+    deck = study.circuit.deck
+    model = study.simulation
     say(console, heading(deck.title, deck.path), HEADING)
     size = f"{len(study.circuit.parts):,} parts, {model.network.size:,} unknowns"
     say(console, f"{size}, {len(study.variables):,} random variables, dialect {deck.scope.globals.dialect}")

@@ -45,7 +45,8 @@ def limits(spec: SpecResult) -> str:
 
 def verdict(result: Result) -> str:
     """Why the run passed or failed; nothing if it had nothing to pass."""
-    share, target = result.yield_, result.min_yield
+    share = result.yield_
+    target = result.min_yield
     if result.partial:
         unsolved = f", of which {result.unsolved:,} stayed unsolved" * bool(result.unsolved)
         return f"PARTIAL: the run was interrupted after {result.draws:,} draws{unsolved}"
@@ -94,7 +95,8 @@ def is_idle(row: Statistics) -> bool:
 def spec_rows(result: Result) -> list[list[str]]:
     rows = []
     for spec in result.specs:
-        share, indices = spec.yield_, [f"{x:.2f}" if abs(x) < 1e3 else ABSENT for x in (spec.cp, spec.cpk)]
+        share = spec.yield_
+        indices = [f"{x:.2f}" if abs(x) < 1e3 else ABSENT for x in (spec.cp, spec.cpk)]
         estimate = share.percent(share.estimate) if share.failed else f"> {share.percent(share.low)}"
         missed = f"{share.failed - result.unsolved:,}"
         draw = ABSENT if spec.worst_draw is None else str(spec.worst_draw)

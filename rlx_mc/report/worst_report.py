@@ -15,7 +15,9 @@ from rlx_mc.study.corners import label
 from rlx_mc.study.worst import Extremes, WorstCase
 
 CAVEAT = "This is a search, not a proof: the true extremes are at least this far out."
-_MOST_PARTS, _MOST_DETAILED, _MOST_DISTRIBUTIONS = 12, 8, 8
+_MAX_PARTS = 12
+_MAX_DETAILED = 8
+_MAX_DISTRIBUTIONS = 8
 
 
 def render(found: WorstCase) -> str:
@@ -26,10 +28,10 @@ def _print_box(console: Console, found: WorstCase) -> None:
     alike = defaultdict(list)
     for name, distribution, sigmas in found.variables:
         alike[distribution + (f", searched to {sigmas:.3g}σ" if sigmas else "")].append(name)
-    for text, names in islice(alike.items(), _MOST_DISTRIBUTIONS):
+    for text, names in islice(alike.items(), _MAX_DISTRIBUTIONS):
         say(console, f"  {text}: {listing(names, 4)}")
-    if len(alike) > _MOST_DISTRIBUTIONS:
-        say(console, f"  and {len(alike) - _MOST_DISTRIBUTIONS} more; a normal ends at its stated limit, or else at 3σ")
+    if len(alike) > _MAX_DISTRIBUTIONS:
+        say(console, f"  and {len(alike) - _MAX_DISTRIBUTIONS} more; a normal ends at its stated limit, or else at 3σ")
 
 
 def _name(row: Extremes) -> str:
@@ -38,7 +40,7 @@ def _name(row: Extremes) -> str:
 
 def _print_parts(console: Console, row: Extremes) -> None:
     say(console)
-    shown = list(row.min.parts)[:_MOST_PARTS]
+    shown = list(row.min.parts)[:_MAX_PARTS]
     table = [[part, *[figure(end.parts[part], 6) for end in (row.min, row.max)]] for part in shown]
     print_table(console, [_name(row), "for min", "for max"], table)
     if len(row.min.parts) > len(shown):
@@ -50,12 +52,12 @@ def _print_parts(console: Console, row: Extremes) -> None:
 
 def _print_gaps(console: Console, found: WorstCase) -> None:
     gaps = [row for row in found.results if row.missing]
-    for row in gaps[:_MOST_DETAILED]:
+    for row in gaps[:_MAX_DETAILED]:
         example = listing(f"{part}={engineering(value, 6)}" for part, value in row.missing_at.items())
         where = f"{row.missing:,} of the points{f', such as {example}' if example else ''}"
         say(console, f"{_name(row)} has no value at {'any point' if math.isnan(row.min.value) else where}", BAD)
-    if len(gaps) > _MOST_DETAILED:
-        say(console, f"so do {len(gaps) - _MOST_DETAILED:,} more; --json has them all", BAD)
+    if len(gaps) > _MAX_DETAILED:
+        say(console, f"so do {len(gaps) - _MAX_DETAILED:,} more; --json has them all", BAD)
 
 
 def print_worst(console: Console, found: WorstCase) -> None:
@@ -63,10 +65,10 @@ def print_worst(console: Console, found: WorstCase) -> None:
     say(console, f"worst case of {found.points:,} points within the tolerances")
     _print_box(console, found)
     varying = [row for row in found.results if row.max.value - row.min.value > 1e-13 * abs(row.max.value)]
-    for row in varying[:_MOST_DETAILED]:
+    for row in varying[:_MAX_DETAILED]:
         _print_parts(console, row)
-    if len(varying) > _MOST_DETAILED:
-        say(console, f"\n--json has the part values of {len(varying) - _MOST_DETAILED:,} more results; or use --probe")
+    if len(varying) > _MAX_DETAILED:
+        say(console, f"\n--json has the part values of {len(varying) - _MAX_DETAILED:,} more results; or use --probe")
     say(console)
     table = [
         [_name(row), row.unit, *[figure(x, 7, row.unit) for x in (row.nominal, row.min.value, row.max.value)]]

@@ -7,7 +7,7 @@ import numpy as np
 
 from rlx_mc.stats.distributions import Reals
 
-_MOST_FITTED = 600  # terms; more are each fitted alone
+_MAX_FITTED = 600  # terms; more are each fitted alone
 
 
 class Contribution(NamedTuple):
@@ -26,7 +26,8 @@ class Contributions(NamedTuple):
 
 def _terms(variates: Reals, is_normal: Sequence[bool], count: int) -> Reals:
     """Orthonormal functions of each variable (Hermite and Legendre polynomials), as [count, variables, draws]."""
-    z, u = variates, variates * 3**0.5
+    z = variates
+    u = variates * 3**0.5
     step = np.sign(z)
     cubic = (5 * z**3 - 3 * z) * 7**0.5 / 2
     normal = [z, (z * z - 1) / 2**0.5, (z**3 - 3 * z) / 6**0.5, (z**4 - 6 * z * z + 3) / 24**0.5] if count > 1 else [z]
@@ -40,7 +41,7 @@ def contributions(
 ) -> list[Contributions | None]:
     """The causes of each row of `results`, [rows, draws]; None where it does not vary, or the draws are too few."""
     draws = variates.shape[1]
-    count = 4 if 4 * len(names) <= min(_MOST_FITTED // 2, draws // 16) else 1
+    count = 4 if 4 * len(names) <= min(_MAX_FITTED // 2, draws // 16) else 1
     terms = _terms(variates, is_normal, count).reshape(-1, draws)
     found: list[Contributions | None] = [None] * len(results)
     is_there = np.isfinite(results)
@@ -51,7 +52,8 @@ def contributions(
         mask = is_there[rows[0]]
         if not len(terms) or mask.sum() < 32:
             continue
-        x, y = terms[:, mask], results[rows][:, mask]
+        x = terms[:, mask]
+        y = results[rows][:, mask]
         varies = np.ptp(y, axis=1) > 1e-14 * abs(y).max(axis=1)
         slopes, parts, total = _fit(x - x.mean(axis=1, keepdims=True), y - y.mean(axis=1, keepdims=True))
         for k in np.flatnonzero(varies):
@@ -65,8 +67,9 @@ def contributions(
 def _fit(x: Reals, y: Reals) -> tuple[Reals, Reals, Reals]:
     """Fits by least squares. Returns the slopes [terms, rows], the variance that each explains, and the totals."""
     terms, draws = x.shape
-    if terms > min(_MOST_FITTED, draws // 2):
-        slopes, total = (x @ y.T / draws).astype(float), y.var(axis=1)
+    if terms > min(_MAX_FITTED, draws // 2):
+        slopes = (x @ y.T / draws).astype(float)
+        total = y.var(axis=1)
         return slopes, slopes**2 - total / draws, total
     # The terms' own variances are known to be 1, so only what the fit leaves over has any sampling error.
     slopes = np.linalg.lstsq(x @ x.T, x @ y.T)[0].astype(float)

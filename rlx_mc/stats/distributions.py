@@ -12,7 +12,7 @@ from rlx_mc.errors import InputError
 
 Reals = NDArray[np.float64]
 Counts = NDArray[np.int64]
-_MOST_BINS = 10**7
+_MAX_BINS = 10**7
 
 
 class Distributions(ABC):
@@ -58,7 +58,7 @@ class Distributions(ABC):
 
     def histogram(self, row: int, bins: int) -> Reals:
         """Counts in equal bins from the least value to the greatest."""
-        bins = settings.count("the number of bins", bins, 1, _MOST_BINS)
+        bins = settings.count("the number of bins", bins, 1, _MAX_BINS)
         if not self.count[row]:
             return np.zeros(bins)
         return np.diff(self.below(row, np.linspace(self.min[row], self.max[row], bins + 1)[1:]), prepend=0)
@@ -72,7 +72,8 @@ class Exact(Distributions):
         is_there = np.isfinite(samples)
         self.count = is_there.sum(axis=1)
         high = np.where(is_there, samples, np.inf)
-        self.min_draw, self.max_draw = high.argmin(axis=1), np.where(is_there, samples, -np.inf).argmax(axis=1)
+        self.min_draw = high.argmin(axis=1)
+        self.max_draw = np.where(is_there, samples, -np.inf).argmax(axis=1)
         high.sort(axis=1)
         self._sorted = high
         self.min, median, self.max = self.quantiles([0, 0.5, 1]).T

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlx_mc.backends import Backend, DeviceArray, Effort, Kernel, tiles
+from rlx_mc.backends import Backend, DeviceArray, Kernel, Optimisation, tiles
 from rlx_mc.jit import TILE, Array, Buffer, Cell, Histogram, Table, Tracer, Type, argument, lane, span, tile
 from rlx_mc.jit import functions as f
 from rlx_mc.jit.trace import apply
@@ -22,9 +22,10 @@ from rlx_mc.stats.outliers import Outliers
 
 OCTAVES = 16  # on each side; the last bin also takes the outliers
 RESOLUTION = 128
-_MOST_BINS = 2**22  # of all rows together; many rows get a lower resolution
+_MAX_BINS = 2**22  # of all rows together; many rows get a lower resolution
 _RANGE_IN_SCALES = 1024  # of first draws that are mostly equal, and so have no spread to go by
-_FIELDS, _SUMS = 7, 3  # of `Moments`, and the first of them that are sums
+_FIELDS = 7  # of `Moments`
+_SUMS = 3  # the first fields, which are sums
 
 
 class Binning(NamedTuple):
@@ -40,7 +41,7 @@ class Binning(NamedTuple):
         first = Exact(samples)
         low, centre, high = np.nan_to_num(first.quantiles([0.16, 0.5, 0.84])).T
         scale = np.where(high > low, (high - low) / 2, np.nan_to_num(first.max - first.min) / _RANGE_IN_SCALES)
-        resolution = 2 ** int(math.log2(max(_MOST_BINS / (2 * OCTAVES * all_rows), 8)))
+        resolution = 2 ** int(math.log2(max(_MAX_BINS / (2 * OCTAVES * all_rows), 8)))
         return Binning(centre, np.maximum(scale, 1e-14 * abs(centre) + 1e-100), min(resolution, RESOLUTION))
 
     @property
@@ -74,7 +75,8 @@ class Moments(NamedTuple):
 
     def merged(self, later: "Moments") -> "Moments":
         """The moments of these draws and `later` ones together. A tie between extremes goes to the earlier draw."""
-        lower, higher = later.min < self.min, later.max > self.max
+        lower = later.min < self.min
+        higher = later.max > self.max
         return Moments(
             self.number + later.number,
             self.total + later.total,
@@ -92,11 +94,18 @@ def _kernel(backend: Backend, resolution: int) -> Kernel:
     """The summing kernel, which is the same for every circuit. Each tile sums one grain of one row."""
     half = OCTAVES * resolution
     with Tracer() as tracer:
-        results, partial, counts = Buffer("results"), Buffer("partial"), Histogram("counts", 2 * half + 2)
-        rows, grains, pitch, binning = argument("rows"), argument("grains"), argument("pitch"), Table(name="binning")
+        results = Buffer("results")
+        partial = Buffer("partial")
+        counts = Histogram("counts", 2 * half + 2)
+        rows = argument("rows")
+        grains = argument("grains")
+        pitch = argument("pitch")
+        binning = Table(name="binning")
         row = tile() // grains
-        grain, length = tile() - row * grains, argument("length")
-        centre, steepness = binning[2 * row], binning[2 * row + 1]
+        grain = tile() - row * grains
+        length = argument("length")
+        centre = binning[2 * row]
+        inverse_scale = binning[2 * row + 1]
         sums = number, total, squares = Cell(0.0), Cell(0.0), Cell(0.0)
         extremes = low, low_tile, high, high_tile = Cell(math.inf), Cell(0), Cell(-math.inf), Cell(0)
         for k in span(grain * length, f.minimum((grain + 1) * length, argument("count"))):
@@ -110,7 +119,7 @@ def _kernel(backend: Backend, resolution: int) -> Kernel:
                 at.value = f.where(is_beyond & is_there, k, at.value)
                 extreme.value = f.where(is_beyond & is_there, x, extreme.value)
             # The leading bits of u are its octave and its bin there.
-            u = f.minimum(abs(deviation) * steepness + 1, 2.0**OCTAVES - 1)
+            u = f.minimum(abs(deviation) * inverse_scale + 1, 2.0**OCTAVES - 1)
             distance = apply("bits", u) >> (53 - resolution.bit_length())
             first = 1023 * resolution
             upward = f.where(deviation > 0, distance + (half + 1 - first), half)
@@ -121,16 +130,20 @@ def _kernel(backend: Backend, resolution: int) -> Kernel:
             partial[(field * rows + row) * grains + grain] = (
                 cell.value * TILE + first_draw if cell in (low_tile, high_tile) else cell.value
             )
-    return backend.compile(tracer.program(), Effort.WIDE)
+    return backend.compile(tracer.program(), Optimisation.FOUR_VECTORS)
 
 
 @cache
 def _folder(backend: Backend) -> Kernel:
     """A kernel in which each thread merges the moments of `fan` neighbours, a power of two up to `TILE`, in pairs."""
     with Tracer() as tracer:
-        given, folded, pitch = Table(name="given"), Buffer("folded"), argument("pitch")
-        count, fan = argument("count"), argument("fan")
-        first, all_tiles = f.minimum(tile() * TILE + lane(), count - 1) * fan, (count + (TILE - 1)) // TILE
+        given = Table(name="given")
+        folded = Buffer("folded")
+        pitch = argument("pitch")
+        count = argument("count")
+        fan = argument("fan")
+        first = f.minimum(tile() * TILE + lane(), count - 1) * fan
+        all_tiles = (count + (TILE - 1)) // TILE
         sums = Array(TILE)
         for field in span(0, _SUMS):
             for k in span(0, fan):
@@ -140,11 +153,14 @@ def _folder(backend: Backend) -> Kernel:
                     sums[k] = sums[2 * k] + sums[2 * k + 1]
             folded[field * all_tiles + tile()] = sums[0]
         for field, sign in (_SUMS, 1.0), (_SUMS + 2, -1.0):
-            least, at = Cell(math.inf), Cell(math.inf)
+            least = Cell(math.inf)
+            at = Cell(math.inf)
             for k in span(0, fan):
-                x, draw = sign * given[first + (field * pitch + k)], given[first + ((field + 1) * pitch + k)]
+                x = sign * given[first + (field * pitch + k)]
+                draw = given[first + ((field + 1) * pitch + k)]
                 is_better = (x < least.value) | (f.equal(x, least.value) & (draw < at.value))
-                least.value, at.value = f.where(is_better, x, least.value), f.where(is_better, draw, at.value)
+                least.value = f.where(is_better, x, least.value)
+                at.value = f.where(is_better, draw, at.value)
             folded[field * all_tiles + tile()] = sign * least.value
             folded[(field + 1) * all_tiles + tile()] = at.value
     return backend.compile(tracer.program())
@@ -158,9 +174,13 @@ class Summariser:
     """
 
     def __init__(self, backend: Backend, binning: Binning, grain: int) -> None:
-        self._backend, self._rows, self._grain = backend, len(binning.centre), grain
-        self._kernel, self._folder = _kernel(backend, binning.resolution), _folder(backend)
-        self._binning, self._reach = binning, binning.reach
+        self._backend = backend
+        self._rows = len(binning.centre)
+        self._grain = grain
+        self._kernel = _kernel(backend, binning.resolution)
+        self._folder = _folder(backend)
+        self._binning = binning
+        self._reach = binning.reach
         self._table = backend.xp.asarray(np.column_stack([binning.centre, 1 / binning.scale]))
         self._no_scratch = self._kernel.scratch(TILE)
         self.counts = backend.xp.zeros((self._rows, binning.bins), np.int64)
@@ -186,11 +206,13 @@ class Summariser:
             count=tiles(draws),
             first=first,
         )
-        left, pitch = grains * TILE, self._rows * grains * TILE
+        left = grains * TILE
+        pitch = self._rows * grains * TILE
         while left > 1:
             fan = min(left, TILE)
             left //= fan
-            given, partial = partial, backend.empty(_FIELDS, tiles(count := self._rows * left) * TILE)
+            given = partial
+            partial = backend.empty(_FIELDS, tiles(count := self._rows * left) * TILE)
             scratch = self._folder.scratch(count)
             self._folder(count, scratch, given=given, folded=partial, count=count, fan=fan, pitch=pitch)
             pitch = partial.shape[1]
@@ -213,22 +235,28 @@ class Binned(Distributions):
     """Distributions from moments and histograms."""
 
     def __init__(self, binning: Binning, moments: Moments, counts: Counts) -> None:
-        self._binning, self._edges = binning, binning.edges()
+        self._binning = binning
+        self._edges = binning.edges()
         self.count = moments.number.astype(np.int64)
         self.min, self.max = (np.where(self.count > 0, values, np.nan) for values in (moments.min, moments.max))
-        self.min_draw, self.max_draw = moments.min_draw.astype(np.int64), moments.max_draw.astype(np.int64)
+        self.min_draw = moments.min_draw.astype(np.int64)
+        self.max_draw = moments.max_draw.astype(np.int64)
         self._set_moments(binning.centre, moments.total, moments.squares)
-        self._counts, self._outliers = counts, moments.outliers
+        self._counts = counts
+        self._outliers = moments.outliers
 
     def _curve(self, row: int) -> tuple[Reals, Reals]:
         """Bin edges from the least value to the greatest, and how many values lie below each."""
-        deviations, counts = self._binning.scale[row] * self._edges, self._counts[row, :-1]
+        deviations = self._binning.scale[row] * self._edges
+        counts = self._counts[row, :-1]
         deviations, counts = self._outliers.extended(row, deviations, counts, self._binning.resolution)
         edges = self._binning.centre[row] + deviations
         used = np.flatnonzero(counts)
-        first, last = used[0], used[-1] + 1
+        first = used[0]
+        last = used[-1] + 1
         below = np.concatenate([[0], np.cumsum(counts[first:last])])
-        edges[first], edges[last] = self.min[row], self.max[row]
+        edges[first] = self.min[row]
+        edges[last] = self.max[row]
         return np.clip(edges[first : last + 1], self.min[row], self.max[row]), below.astype(float)
 
     def quantiles(self, levels: Sequence[float]) -> Reals:

@@ -20,7 +20,8 @@ class Yield(NamedTuple):
     def of(failed: int, draws: int) -> "Yield":
         from scipy.special import betaincinv
 
-        tail, passed = (1 - CONFIDENCE) / 2, draws - failed
+        tail = (1 - CONFIDENCE) / 2
+        passed = draws - failed
         low = float(betaincinv(passed, failed + 1, tail)) if passed else 0.0
         high = float(betaincinv(passed + 1, failed, 1 - tail)) if failed else 1.0
         return Yield(passed / draws, low, high, failed, draws)

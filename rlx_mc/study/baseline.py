@@ -86,7 +86,8 @@ def _moved(old: float, new: float, unit: str) -> str:
 
 def _result_changes(old: Baseline, new: Baseline, draws: int, tolerance: float) -> Iterator[str]:
     before, after = ({figure: _number(row[figure]) for figure in _FIGURES} for row in (old, new))
-    size, is_timed = max([abs(x) for x in before.values() if not math.isnan(x)], default=0.0), old["analysis"] == "tran"
+    size = max([abs(x) for x in before.values() if not math.isnan(x)], default=0.0)
+    is_timed = old["analysis"] == "tran"
     for figure in _FIGURES:
         share = max(_IN_TIME[figure], _IN_TIME["max"] / math.sqrt(draws)) if is_timed else _STEADY
         allowed = max(share, tolerance) * size + _FLOORS.get(old["unit"], 0.0)
@@ -120,7 +121,8 @@ def changes(old: Baseline, new: Baseline, tolerance: float = 0.0) -> Iterator[st
     if drawn := [f"{key}: {old[key]:,} -> {new[key]:,}" for key in ("draws", "seed") if old[key] != new[key]]:
         yield from (f"{line}, so the draws cannot be compared" for line in drawn)
         return
-    draws, is_timed = old["draws"], any(row["analysis"] == "tran" for row in old["results"])
+    draws = old["draws"]
+    is_timed = any(row["analysis"] == "tran" for row in old["results"])
     for kind in ("variables", "results", "sweeps", "specs"):
         before, after = ({row["name"]: row for row in rows[kind]} for rows in (old, new))
         for name in before | after:

@@ -13,8 +13,12 @@ from rlx_mc.stats.distributions import Reals
 _BATCH_VALUES = 2**22
 _SURVEYED = 2048
 _FEW_AXES = 100  # with more, a population would learn too slowly to be of use
-_POPULATION, _PARENTS, _MOST_GENERATIONS, _PATIENCE = 128, 16, 60, 6
-_MOST_CLIMBS, _LEAST_STEP = 40, 1e-4
+_POPULATION = 128
+_PARENTS = 16
+_MAX_GENERATIONS = 60
+_PATIENCE = 6
+_MAX_CLIMBS = 40
+_MIN_STEP = 1e-4
 _NEGLIGIBLE = 1e-7  # of a function's range
 
 
@@ -26,9 +30,12 @@ class BoxSearch:
     """
 
     def __init__(self, evaluate: Callable[[Reals], Reals], axes: int, functions: int) -> None:
-        self._evaluate, self._axes, self._random = evaluate, axes, np.random.default_rng(0)
+        self._evaluate = evaluate
+        self._axes = axes
+        self._random = np.random.default_rng(0)
         self._batch = max(_BATCH_VALUES // (axes + 2 * functions), 1)
-        self.scores, self.places = np.full(2 * functions, -np.inf), np.zeros((2 * functions, axes))
+        self.scores = np.full(2 * functions, -np.inf)
+        self.places = np.zeros((2 * functions, axes))
         self.is_settled = np.ones(2 * functions, bool)
         self.influence = np.zeros((functions, axes))  # how far each axis alone moves each function
         self.points = 0
@@ -54,7 +61,8 @@ class BoxSearch:
 
     def _try(self, points: Reals) -> Reals:
         """Evaluates `points`, keeps the best for each goal, and returns all scores as [goals, points]."""
-        points, batches = np.clip(points, -1, 1), []
+        points = np.clip(points, -1, 1)
+        batches = []
         for batch in np.split(points, range(self._batch, points.shape[1], self._batch), axis=1):
             values = self._evaluate(batch)
             scores = np.stack([-values, values], axis=1).reshape(len(self.scores), -1)
@@ -68,7 +76,8 @@ class BoxSearch:
 
     def _try_axes(self, origin: Reals, levels: Reals, goals: int | slice) -> Reals:
         """The scores of `origin` with one axis after another at its level; -inf where that is no move."""
-        scores, moved = np.full((*self.scores[goals].shape, self._axes), -np.inf), np.flatnonzero(levels != origin)
+        scores = np.full((*self.scores[goals].shape, self._axes), -np.inf)
+        moved = np.flatnonzero(levels != origin)
         for first in range(0, len(moved), self._batch):
             axes = moved[first : first + self._batch]
             points = np.repeat(origin[:, None], len(axes), axis=1)
@@ -87,28 +96,34 @@ class BoxSearch:
 
     def _breed(self, goal: int, points: Reals, scores: Reals) -> None:
         """Runs the evolution strategy: children spread about the best point as parents did about the last best."""
-        centre, weakest, idle = points[:, scores.argmax()], -np.inf, 0
-        for _ in range(_MOST_GENERATIONS):
+        centre = points[:, scores.argmax()]
+        weakest = -np.inf
+        idle = 0
+        for _ in range(_MAX_GENERATIONS):
             if idle == _PATIENCE or self.points + _POPULATION > self._last_point:
                 return
             fittest = np.argsort(-scores, kind="stable")[:_PARENTS]
             idle = 0 if scores[fittest[-1]] > weakest + _NEGLIGIBLE / 100 * self._range(goal) else idle + 1
-            best, weakest = points[:, fittest[0]], scores[fittest[-1]]
+            best = points[:, fittest[0]]
+            weakest = scores[fittest[-1]]
             mixture = self._random.normal(size=(_PARENTS, _POPULATION)) / np.sqrt(_PARENTS)
             mixture *= np.geomspace(0.1, 4, _POPULATION)
             children = best[:, None] + (points[:, fittest] - centre[:, None]) @ mixture
             children = abs((children - 1) % 4 - 2) - 1  # mirrored in the faces: clipped, they would crowd a vertex
             points = np.concatenate([points[:, fittest], children], axis=1)
-            scores, centre = np.concatenate([scores[fittest], self._try(children)[goal]]), best
+            scores = np.concatenate([scores[fittest], self._try(children)[goal]])
+            centre = best
 
     def _climb(self, goal: int) -> bool:
         """Runs the coordinate search, and returns whether it converged.
 
         Each round finds every axis's best move by itself, then tries those moves together.
         """
-        step, is_small = 0.25, self._axes <= _FEW_AXES
-        for count in range(_MOST_CLIMBS):
-            origin, before = self.places[goal].copy(), self.scores[goal]
+        step = 0.25
+        is_small = self._axes <= _FEW_AXES
+        for count in range(_MAX_CLIMBS):
+            origin = self.places[goal].copy()
+            before = self.scores[goal]
             across = np.linspace(-1, 1, 17 if is_small and not count else 2)
             levels = np.clip([origin - step, origin + step, *[np.full(self._axes, x) for x in across]], -1, 1)
             if self.points + np.count_nonzero(levels != origin) > self._last_point:
@@ -122,6 +137,6 @@ class BoxSearch:
             self._try(origin[:, None] + np.transpose(moves))
             if self.scores[goal] - before <= _NEGLIGIBLE * (1 if is_small else 100) * self._range(goal):
                 step /= 8
-                if step < _LEAST_STEP or not is_small:
+                if step < _MIN_STEP or not is_small:
                     return True
         return False

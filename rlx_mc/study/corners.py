@@ -23,7 +23,8 @@ def read_corners(given: Any) -> dict[str, list[float]]:
             items = re.split(r"\s*,\s*|\s+", values.strip()) if isinstance(values, str) else values
             if isinstance(items, Mapping):
                 raise InputError(f"the corner {name} takes a list of values, like [-40, 27, 85]")
-            key, items = _key(name), list(items) if isinstance(items, Iterable) else [items]
+            key = _key(name)
+            items = list(items) if isinstance(items, Iterable) else [items]
             if not items:
                 raise InputError(f"the corner {name} needs at least one value")
             lists[key] = list(dict.fromkeys(settings.value_of(key, item) for item in items))

@@ -3,16 +3,18 @@
 from pathlib import Path
 
 from rlx_mc import settings
-from rlx_mc.backends import cuda_source, llvm, metal_source
-from rlx_mc.backends.cpu import Target
+from rlx_mc.backends.cpu import llvm
+from rlx_mc.backends.cpu.backend import Target
+from rlx_mc.backends.cuda import cuda_source
+from rlx_mc.backends.metal import metal_source
 from rlx_mc.errors import InputError
 from rlx_mc.jit import double_float
 from rlx_mc.jit.unrolling import unrolled
+from rlx_mc.montecarlo.workload import Workload
 from rlx_mc.study.study import File, Study
-from rlx_mc.study.workload import Workload
 
 TARGETS = ("llvm", "cuda", "metal", "mlir", "dxil", "metallib")
-_MOST_UNROLLED = 10_000  # instructions
+_MAX_UNROLLED = 10_000  # instructions
 
 
 def export(source: Study | File, target: str) -> str | bytes:
@@ -24,7 +26,7 @@ def export(source: Study | File, target: str) -> str | bytes:
     if not isinstance(source, Study) and Path(source).suffix.lower() == ".mlir":
         return _binary(_read(Path(source)), target, str(source))
     study = source if isinstance(source, Study) else Study(source)
-    is_small = Workload(study.compiled, 1).instructions <= _MOST_UNROLLED
+    is_small = Workload(study.compiled, 1).instructions <= _MAX_UNROLLED
     program = unrolled(study.compiled.program) if is_small else study.compiled.program
     match target:
         case "llvm":

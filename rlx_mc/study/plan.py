@@ -13,18 +13,19 @@ SUFFIXES = (".yaml", ".yml")
 MERGED = ("tolerances", "specs", "corners", "values")  # an option adds to these, and wins where they overlap
 JOINED = ("probes", "cards")
 _SINGLE = ("netlist", "draws", "seed", "min_yield", "precision", "dialect", "backend", "solver", "threads")
-_MOST_NODES = 100_000
+_MAX_NODES = 100_000
 
 
 def read_plan(path: Path) -> dict[str, Any]:
     """Reads a plan. Every scalar stays the text that was typed, whatever type YAML would give `1e6` or `no`."""
     import yaml
 
-    budget = _MOST_NODES
+    budget = _MAX_NODES
 
     def plain(node: yaml.Node, depth: int) -> Any:
         nonlocal budget
-        place, budget = Place(str(path), node.start_mark.line + 1), budget - 1
+        place = Place(str(path), node.start_mark.line + 1)
+        budget = budget - 1
         if budget < 0 or depth > 10:
             raise InputError("the plan nests too deep, or its aliases expand too far", place)
         if isinstance(node, yaml.SequenceNode):
@@ -45,7 +46,8 @@ def read_plan(path: Path) -> dict[str, Any]:
     try:
         root = yaml.compose(read_text(path).lstrip("\ufeff").replace("\xa0", " ").expandtabs(2), yaml.SafeLoader)
     except yaml.YAMLError as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or str(error)
+        mark = getattr(error, "problem_mark", None)
+        problem = getattr(error, "problem", None) or str(error)
         hint = "; a pattern that starts with * needs quotes" if "alias" in str(error) else ""
         raise InputError(
             f"this is not valid YAML: {problem}{hint}", Place(str(path), mark.line + 1 if mark else 0)

@@ -12,14 +12,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rlx_mc.errors import InputError, listing, suggestion
+from rlx_mc.montecarlo.specs import result_name
 from rlx_mc.stats.distributions import Reals
 from rlx_mc.stats.yields import Yield
 from rlx_mc.study.corners import Corner, label, matches
-from rlx_mc.study.specs import result_name
 
 if TYPE_CHECKING:
+    from rlx_mc.montecarlo.run import Run
     from rlx_mc.stats.contributions import Contributions
-    from rlx_mc.study.run import Run
 
 # The round figures, and where a normal distribution has 3σ.
 QUANTILES = (0.00135, 0.01, 0.025, 0.05, 0.25, 0.5, 0.75, 0.95, 0.975, 0.99, 0.99865)
@@ -164,7 +164,8 @@ class Result(Mapping[str, Statistics]):
         """The specs that would not reach `min_yield` if their result were off by its solver error."""
         if not self.min_yield:
             return []
-        limits, close = {spec.name: (spec.low, spec.high) for spec in self.specs}, []
+        limits = {spec.name: (spec.low, spec.high) for spec in self.specs}
+        close = []
         for row in self.results:
             if row.name in limits and row.solver_error > _NEGLIGIBLE_SPREAD * np.nan_to_num(row.std):
                 lowest, highest = row.quantile(np.array([1 - self.min_yield, self.min_yield]))

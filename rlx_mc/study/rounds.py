@@ -7,12 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from rlx_mc.errors import InputWarning
-from rlx_mc.study.auto import BackendChoice
-from rlx_mc.study.montecarlo import Progress
+from rlx_mc.montecarlo.auto import BackendChoice
+from rlx_mc.montecarlo.run import Run
+from rlx_mc.montecarlo.scheduler import Progress
+from rlx_mc.montecarlo.specs import Spec
 from rlx_mc.study.result import Result
-from rlx_mc.study.run import Run
 from rlx_mc.study.setup import Setup
-from rlx_mc.study.specs import Spec
 from rlx_mc.study.summary import result_of
 
 _FIRST_DRAWS = 1024
@@ -33,8 +33,13 @@ class Rounds:
         progress: Progress | None,
         about: Mapping[str, Any],
     ) -> None:
-        self._setup, self._run, self._specs, self._progress, self._about = setup, run, specs, progress, about
-        self._began, self._compile_s = time.perf_counter() - setting_up_s, setting_up_s
+        self._setup = setup
+        self._run = run
+        self._specs = specs
+        self._progress = progress
+        self._about = about
+        self._began = time.perf_counter() - setting_up_s
+        self._compile_s = setting_up_s
         self._latest: Result | None = None
         self._choice: BackendChoice | None = None
 
@@ -55,15 +60,13 @@ class Rounds:
         """The result after Ctrl-C: the round that was under way, or the one before if that had more draws."""
         for run in self._choice.started if self._choice else ():
             outcome = run.conclude()
-            if outcome and (self._latest is None or outcome.verdicts.draws > self._latest.draws):
+            if outcome and (self._latest is None or outcome.tally.draws > self._latest.draws):
                 self._latest = self._result(run)
         return None if self._latest is None else replace(self._latest, partial=True)
 
     def _round(self, draws: int) -> Result:
-        self._choice, self._round_began = (
-            BackendChoice(self._run, self._specs, draws, self._progress),
-            time.perf_counter(),
-        )
+        self._choice = BackendChoice(self._run, self._specs, draws, self._progress)
+        self._round_began = time.perf_counter()
         run = self._choice.solve()
         self._latest = self._result(run)
         self._compile_s = self._latest.compile_s
@@ -71,7 +74,8 @@ class Rounds:
         return self._latest
 
     def _result(self, run: Run) -> Result:
-        outcome, compile_s = run.conclude(), self._compile_s + run.prepared_at - self._round_began
+        outcome = run.conclude()
+        compile_s = self._compile_s + run.prepared_at - self._round_began
         assert outcome
         more = {"partial": False, "warnings": list(self._setup.notes), "compile_s": compile_s, **self._about}
         return result_of(self._setup, run, self._specs, outcome, self._began + compile_s, **more)

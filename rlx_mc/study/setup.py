@@ -11,21 +11,21 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from rlx_mc import settings
 from rlx_mc.analyses.schedule import Schedule
 from rlx_mc.circuit.circuit import Circuit
-from rlx_mc.circuit.knobs import allow_shorts, attach_knob
+from rlx_mc.circuit.runtime_parameters import allow_shorts, make_settable
 from rlx_mc.errors import InputError
+from rlx_mc.montecarlo.specs import Spec
 from rlx_mc.netlist.numbers import engineering
-from rlx_mc.study.compiled import Compiled
+from rlx_mc.solver.compiled import Compiled
+from rlx_mc.solver.nominal import Nominal
+from rlx_mc.solver.simulation import Simulation
 from rlx_mc.study.corners import Corner, combinations, count, label, read_corners, read_values
-from rlx_mc.study.model import Model
-from rlx_mc.study.nominal import Nominal
 from rlx_mc.study.result import RandomVariable
-from rlx_mc.study.specs import Spec
-from rlx_mc.variation.rules import Rule, read_rules
+from rlx_mc.variation.rules import ToleranceRule, read_rules
 
 if TYPE_CHECKING:
-    from rlx_mc.study.pilots import Pilots, Watcher
+    from rlx_mc.solver.pilots import Pilots, Watcher
 
-Table = Mapping[str, Any] | Sequence[tuple[str, Any]] | Sequence[str]
+Entries = Mapping[str, Any] | Sequence[tuple[str, Any]] | Sequence[str]
 
 
 class Setup(NamedTuple):
@@ -42,13 +42,15 @@ class Setups:
     """Makes and caches a study's setups. Only new names, zeros, or new forms of tolerance need new kernels."""
 
     def __init__(self, given: Mapping[str, Any], specs: Sequence[Spec], sweeps: bool, watcher: Watcher | None) -> None:
-        self._given, self._specs, self._sweeps = given, specs, sweeps
+        self._given = given
+        self._specs = specs
+        self._sweeps = sweeps
         self._rules = read_rules(given["tolerances"])
         self._compilations: dict[object, list[Compiled]] = {}
         self._pilots: dict[Compiled, Pilots] = {}
         self._watcher = watcher
 
-    def having(self, values: Table, tolerances: Table) -> Setup:
+    def having(self, values: Entries, tolerances: Entries) -> Setup:
         """The setup with these further values and tolerances."""
         given = self._given
         # A rule for one run takes the place of the study's own for the same parts, or comes after them all.
@@ -61,38 +63,41 @@ class Setups:
         forms = [(rule.group, rule.tolerance.form()) for rule in rules]
         key = *sorted((name, 0 in values) for name, values in lists.items()), *forms
         alike = self._compilations.setdefault(key, [])
-        compiled = next((found for found in alike if _has_the_points(found.model.circuit, lists)), None)
+        compiled = next((found for found in alike if _has_the_points(found.simulation.circuit, lists)), None)
         if compiled is None:
             alike.append(compiled := self._compile(rules, lists))
-        model, circuit = compiled.model, compiled.model.circuit
+        simulation = compiled.simulation
+        circuit = compiled.simulation.circuit
         corners = combinations({name: x for name, x in (circuit.deck.steps | lists).items() if name not in fixed})
-        limits = {name: x for rule in rules for name, x in rule.tolerance.knobs(rule.group).items()}
+        limits = {name: x for rule in rules for name, x in rule.tolerance.runtime_parameters(rule.group).items()}
         nominals = []
         for corner in corners:
             with _at(corner):
-                nominals.append(Nominal(model, compiled.nominal_solver, model.knobs(limits | fixed | corner)))
+                nominals.append(
+                    Nominal(simulation, compiled.nominal_solver, simulation.runtime_parameters(limits | fixed | corner))
+                )
         compiled.first = compiled.first or nominals
-        if "tran" in model.schedule.analyses:
+        if "tran" in simulation.schedule.analyses:
             self._calibrate(compiled, corners, nominals)
         descriptions = circuit.descriptions(rules)
         variables = [RandomVariable(name, text, circuit.users[name]) for name, text in descriptions.items()]
-        notes = [*circuit.notes, *[pin.warning for pin in model.network.dc.pins]]
+        notes = [*circuit.notes, *[anchor.warning for anchor in simulation.network.dc.anchors]]
         notes += [note for corner, nominal in zip(corners, nominals, strict=True) for note in _doubts(corner, nominal)]
         if not variables:
             notes.append("nothing varies; add tolerances with --tol 'R*=1%', or write a value as {mc(1k,0.01)}")
         return Setup(compiled, corners, nominals, variables, list(dict.fromkeys(notes)))
 
     def _calibrate(self, compiled: Compiled, corners: Sequence[Corner], nominals: Sequence[Nominal]) -> None:
-        from rlx_mc.study.calibration import calibrate
-        from rlx_mc.study.pilots import Pilots
+        from rlx_mc.solver.calibration import calibrate
+        from rlx_mc.solver.pilots import Pilots
 
         if compiled not in self._pilots:
             self._pilots[compiled] = Pilots(compiled)
         for corner, nominal in zip(corners, nominals, strict=True):
             with _at(corner):
-                calibrate(compiled.model, self._pilots[compiled], nominal, self._watcher)
+                calibrate(compiled.simulation, self._pilots[compiled], nominal, self._watcher)
 
-    def _compile(self, rules: list[Rule], lists: dict[str, list[float]]) -> Compiled:
+    def _compile(self, rules: list[ToleranceRule], lists: dict[str, list[float]]) -> Compiled:
         given = self._given
         circuit = Circuit(Path(given["netlist"]), given["cards"], given.get("dialect"), rules, [*lists])
         lists = circuit.corners = circuit.deck.steps | lists
@@ -100,12 +105,12 @@ class Setups:
         typed = {str(name).strip().lower(): name for name, _ in given["corners"] + given["values"]}
         for name in names:
             with settings.about(typed.get(name), circuit.place):
-                attach_knob(circuit, name)
+                make_settable(circuit, name)
         allow_shorts(circuit, [name for name, values in lists.items() if 0 in values])
         wanted = [(spec.name, spec.place) for spec in self._specs if not spec.test]
         schedule = Schedule(circuit, given["probes"], wanted, self._sweeps, count(lists))
-        limits = [name for rule in rules for name in rule.tolerance.knobs(rule.group)]
-        return Compiled(Model(circuit, schedule, names + limits))
+        limits = [name for rule in rules for name in rule.tolerance.runtime_parameters(rule.group)]
+        return Compiled(Simulation(circuit, schedule, names + limits))
 
 
 def _has_the_points(circuit: Circuit, lists: Mapping[str, list[float]]) -> bool:

@@ -14,14 +14,14 @@ from typing import TYPE_CHECKING, Any
 
 from rlx_mc import backends, settings
 from rlx_mc.errors import InputError, InputWarning
+from rlx_mc.montecarlo.run import Run
+from rlx_mc.montecarlo.scheduler import Progress
+from rlx_mc.montecarlo.specs import read_specs
 from rlx_mc.study import plan as plans
-from rlx_mc.study.montecarlo import Progress
 from rlx_mc.study.result import Interrupted, Result
 from rlx_mc.study.rounds import Rounds
-from rlx_mc.study.run import Run
+from rlx_mc.study.setup import Entries as Entries
 from rlx_mc.study.setup import Setup, Setups
-from rlx_mc.study.setup import Table as Table
-from rlx_mc.study.specs import read_specs
 from rlx_mc.threads import interruptibly
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 SOLVERS = ("auto", "sparse", "dense")
 DEFAULT_DRAWS = 10_000
 MAX_DRAWS = 2**53
-_MOST_FOR_PRECISION = 10**10
+_MAX_FOR_PRECISION = 10**10
 
 File = str | os.PathLike[str]
 
@@ -48,10 +48,10 @@ class Study:
         netlist: File | None = None,
         *,
         plan: File | None = None,
-        tolerances: Table = (),
-        specs: Table = (),
-        corners: Table = (),
-        values: Table = (),
+        tolerances: Entries = (),
+        specs: Entries = (),
+        corners: Entries = (),
+        values: Entries = (),
         probes: Sequence[str] = (),
         cards: Sequence[str] = (),
         dialect: str | None = None,
@@ -68,14 +68,15 @@ class Study:
         self._setups = Setups(self.settings, self.specs, sweeps, nominal_progress)
         self._setup = self._set_up((), ())
         self.compiled, self.corners, self.nominals, self.variables, _ = self._setup
-        self.model, self.circuit = self.compiled.model, self.compiled.model.circuit
+        self.simulation = self.compiled.simulation
+        self.circuit = self.compiled.simulation.circuit
         self.files = list(dict.fromkeys([*self.circuit.deck.paths, *[Path(file) for file in (netlist, plan) if file]]))
         self._digests = {
             str(path): hashlib.sha256(path.read_bytes()).hexdigest() for path in self.files if path.is_file()
         }
         self._reading_s = time.perf_counter() - began
 
-    def _set_up(self, values: Table, tolerances: Table) -> Setup:
+    def _set_up(self, values: Entries, tolerances: Entries) -> Setup:
         setup = interruptibly(lambda: self._setups.having(values, tolerances))
         for note in setup.notes:
             if note not in self.warnings:
@@ -110,8 +111,8 @@ class Study:
         draws: float | str | None = None,
         *,
         seed: int | None = None,
-        values: Table = (),
-        tolerances: Table = (),
+        values: Entries = (),
+        tolerances: Entries = (),
         min_yield: float | str | None = None,
         precision: float | str | None = None,
         backend: str | None = None,
@@ -135,7 +136,7 @@ class Study:
         )
         if (target or wanted) and not self.specs:
             raise InputError("a yield needs a spec; add one like --spec 'v(out)=4.9..5.1'")
-        usual = _MOST_FOR_PRECISION if wanted else self.circuit.deck.draws or DEFAULT_DRAWS
+        usual = _MAX_FOR_PRECISION if wanted else self.circuit.deck.draws or DEFAULT_DRAWS
         most = settings.count("draws", given.get("draws", usual), 1, MAX_DRAWS)
         for key, more in ("values", values), ("tolerances", tolerances):
             given[key] = given[key] + settings.pairs(more)
@@ -145,7 +146,8 @@ class Study:
         try:
             setup = self._set_up(values, tolerances) if values or tolerances else self._setup
             with _executor(executor, cluster) as chosen:
-                setting_up_s, self._reading_s = self._reading_s + time.perf_counter() - began, 0.0
+                setting_up_s = self._reading_s + time.perf_counter() - began
+                self._reading_s = 0.0
                 rounds = Rounds(setup, self._fix(setup, machine, chosen), self.specs, setting_up_s, progress, about)
                 return rounds.until(most, wanted)
         except KeyboardInterrupt:
@@ -159,7 +161,7 @@ def _executor(executor: Executor | None, cluster: str | None) -> AbstractContext
         return nullcontext(executor)
     if executor is not None:
         raise InputError("there is both an executor and a cluster; give one")
-    from rlx_mc.study.cluster import connected
+    from rlx_mc.montecarlo.cluster import connected
 
     return connected(cluster)
 
@@ -170,10 +172,10 @@ def run(
     *,
     plan: File | None = None,
     seed: int | None = None,
-    tolerances: Table = (),
-    specs: Table = (),
-    corners: Table = (),
-    values: Table = (),
+    tolerances: Entries = (),
+    specs: Entries = (),
+    corners: Entries = (),
+    values: Entries = (),
     probes: Sequence[str] = (),
     cards: Sequence[str] = (),
     dialect: str | None = None,

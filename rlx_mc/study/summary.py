@@ -10,31 +10,33 @@ import numpy as np
 
 from rlx_mc.analyses.outputs import Outputs
 from rlx_mc.analyses.transient.log import Entry
+from rlx_mc.montecarlo.chunks import Marked
+from rlx_mc.montecarlo.run import Run
+from rlx_mc.montecarlo.scheduler import Outcome
+from rlx_mc.montecarlo.specs import Spec
+from rlx_mc.solver.nominal import Nominal
+from rlx_mc.solver.simulation import Simulation
 from rlx_mc.stats.distributions import Distributions
 from rlx_mc.stats.yields import Yield, capability
-from rlx_mc.study.chunks import Marked
 from rlx_mc.study.corners import Corner
-from rlx_mc.study.model import Model
-from rlx_mc.study.montecarlo import Outcome
-from rlx_mc.study.nominal import Nominal
 from rlx_mc.study.result import QUANTILES, Result, SpecResult, Statistics, Sweep, TransientWork
-from rlx_mc.study.run import Run
 from rlx_mc.study.setup import Setup
-from rlx_mc.study.specs import Spec
 
 
 def result_of(setup: Setup, run: Run, specs: Sequence[Spec], outcome: Outcome, began: float, **more: Any) -> Result:
     """The `Result` of a run whose solving `began` at that `perf_counter`. `more` are its other fields."""
-    verdicts, deck = outcome.verdicts, run.model.circuit.deck
+    tally = outcome.tally
+    deck = run.simulation.circuit.deck
     at_corners = zip(setup.corners, setup.nominals, outcome.distributions, strict=True)
-    rows = [row for at_corner in at_corners for row in rows_of(run.model.outputs, *at_corner, verdicts.draws)]
-    results, by_spec = [row for row in rows if isinstance(row, Statistics)], zip(specs, verdicts.by_spec, strict=True)
+    rows = [row for at_corner in at_corners for row in rows_of(run.simulation.outputs, *at_corner, tally.draws)]
+    results = [row for row in rows if isinstance(row, Statistics)]
+    by_spec = zip(specs, tally.by_spec, strict=True)
     return Result(
         run=run,
         netlist=str(deck.path),
         title=deck.title,
         dialect=str(deck.scope.globals.dialect),
-        draws=verdicts.draws,
+        draws=tally.draws,
         seed=run.seed,
         backend="+".join(outcome.backends),
         solver=run.engine.solver,
@@ -43,23 +45,25 @@ def result_of(setup: Setup, run: Run, specs: Sequence[Spec], outcome: Outcome, b
         results=results,
         sweeps=[row for row in rows if isinstance(row, Sweep)],
         exact_quantiles=outcome.samples is not None,
-        specs=[judged(spec, results, failures, verdicts.draws) for spec, failures in by_spec],
-        yield_=Yield.of(verdicts.failed.total, verdicts.draws) if specs else None,
-        failing_draws=list(verdicts.failed.draws),
+        specs=[judged(spec, results, failures, tally.draws) for spec, failures in by_spec],
+        yield_=Yield.of(tally.failed.total, tally.draws) if specs else None,
+        failing_draws=list(tally.failed.draws),
         transients=[
-            _work(run.model, *pair) for pair in zip(setup.corners, setup.nominals, strict=True) if pair[1].log.any()
+            _work(run.simulation, *pair)
+            for pair in zip(setup.corners, setup.nominals, strict=True)
+            if pair[1].log.any()
         ],
-        retried=verdicts.retried,
-        unsolved=verdicts.unsolved.total,
-        unsolved_draws=list(verdicts.unsolved.draws),
+        retried=tally.retried,
+        unsolved=tally.unsolved.total,
+        unsolved_draws=list(tally.unsolved.draws),
         solve_s=time.perf_counter() - began,
         **more,
     )
 
 
-def _work(model: Model, corner: Corner, nominal: Nominal) -> TransientWork:
+def _work(simulation: Simulation, corner: Corner, nominal: Nominal) -> TransientWork:
     counts = (int(nominal.log[entry]) for entry in (Entry.STEPS, Entry.REJECTED, Entry.SOLVES))
-    return TransientWork(corner, model.transient.tolerances.scaled(nominal.step_scale).relative, *counts)
+    return TransientWork(corner, simulation.transient.tolerances.scaled(nominal.step_scale).relative, *counts)
 
 
 def rows_of(
@@ -98,5 +102,6 @@ def judged(spec: Spec, results: Sequence[Statistics], failures: Marked, draws: i
     _, worst, draw, corner = min(margins, key=lambda margin: margin[0], default=(0.0, math.nan, None, {}))
     indices = [capability(row.mean, row.std, spec.low, spec.high) for row in rows]
     cp, cpk = (min([pair[k] for pair in indices if not math.isnan(pair[k])], default=math.nan) for k in (0, 1))
-    unit, share = rows[0].unit if rows else "", Yield.of(failures.total, draws)
+    unit = rows[0].unit if rows else ""
+    share = Yield.of(failures.total, draws)
     return SpecResult(spec.name, unit, spec.low, spec.high, share, cp, cpk, worst, draw, corner, list(failures.draws))

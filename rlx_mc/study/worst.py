@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from rlx_mc.errors import InputError, InputWarning
+from rlx_mc.montecarlo.run import Run
+from rlx_mc.montecarlo.specs import Spec, result_name
+from rlx_mc.montecarlo.workload import OPERATIONS_A_SECOND, Workload
 from rlx_mc.stats.distributions import Reals
 from rlx_mc.study.box_search import BoxSearch
 from rlx_mc.study.corners import Corner, matches
-from rlx_mc.study.run import Run
-from rlx_mc.study.specs import Spec, result_name
 from rlx_mc.study.study import File, Study
-from rlx_mc.study.workload import OPERATIONS_A_SECOND, Workload
 
 _EXPECTED_POINTS = 20_000  # for the choice of kernels
 _BUDGET_S = 30.0  # of one core, by estimate: no clock decides a result
@@ -89,11 +89,15 @@ class _CornerSearch:
     """The search at one corner. It maps the unit cube to the tolerances, and counts the points that fail."""
 
     def __init__(self, run: Run, index: int, names: list[str], specs: list[Spec], budget: float) -> None:
-        self._run, self._names, self._specs = copy.copy(run), names, specs
+        self._run = copy.copy(run)
+        self._names = names
+        self._specs = specs
         self._run.corners = [run.corners[index]]
         self._low, self._high = np.reshape([variable.limits for variable in run.variables], (-1, 2)).T[:, :, None]
-        self._missing, self._missing_at = np.zeros(len(names), int), np.zeros((len(names), len(run.variables)))
-        self.unsolved, self.missed = 0, set[str]()
+        self._missing = np.zeros(len(names), int)
+        self._missing_at = np.zeros((len(names), len(run.variables)))
+        self.unsolved = 0
+        self.missed = set[str]()
         self.search = BoxSearch(self._evaluate, len(run.variables), len(names))
         self.search.run(budget)
 
@@ -116,10 +120,14 @@ class _CornerSearch:
         return values
 
     def rows(self, corner: Corner) -> list[Extremes]:
-        run, search, count = self._run, self.search, len(self._names)
+        run = self._run
+        search = self.search
+        count = len(self._names)
         values = run.part_values(self._variates(np.concatenate([search.places, self._missing_at]).T))
-        keys, table = np.array(list(values), object), np.reshape(list(values.values()), (len(values), 3 * count))
-        variables, users = np.array([variable.name for variable in run.variables], object), run.model.circuit.users
+        keys = np.array(list(values), object)
+        table = np.reshape(list(values.values()), (len(values), 3 * count))
+        variables = np.array([variable.name for variable in run.variables], object)
+        users = run.simulation.circuit.users
         causes: dict[str, list[int]] = {}
         for k, variable in enumerate(variables):
             for part in users[variable]:
@@ -147,8 +155,10 @@ class _CornerSearch:
 
         rows = []
         for row, name in enumerate(self._names):
-            scalar, missing = run.model.outputs.scalars[name], int(self._missing[row])
-            nominal, ends = float(run.corners[0].values[scalar.row]), (extreme(row, 2 * row + k) for k in (0, 1))
+            scalar = run.simulation.outputs.scalars[name]
+            missing = int(self._missing[row])
+            nominal = float(run.corners[0].values[scalar.row])
+            ends = (extreme(row, 2 * row + k) for k in (0, 1))
             where = parts(row, 2 * count + row) if missing else {}
             error = run.corners[0].errors.get(name, math.nan)
             rows.append(Extremes(name, corner, scalar.unit, nominal, next(ends), next(ends), missing, where, error))
@@ -157,7 +167,7 @@ class _CornerSearch:
 
 def _wanted(study: Study, notes: list[str]) -> list[str]:
     """The names of the results to search."""
-    scalars = study.model.outputs.scalars
+    scalars = study.simulation.outputs.scalars
     probes = [result_name(probe).strip(",='{}") for probe in study.settings["probes"]]
     notes += [
         f"{name} has no single value to search; pick one with a .meas card" for name in probes if name not in scalars
@@ -178,7 +188,8 @@ def worst(
     """
     study = study if isinstance(study, Study) else Study(study, sweeps=False)
     notes: list[str] = []
-    names, run = _wanted(study, notes), study.fix(None, backend, solver, threads)
+    names = _wanted(study, notes)
+    run = study.fix(None, backend, solver, threads)
     run.prepare(_EXPECTED_POINTS)
     run.part_values(np.zeros((len(run.variables), 1)))  # compiled here, it serves the copies for all corners
     budget = _BUDGET_S * OPERATIONS_A_SECOND / Workload(study.compiled, 1).operations
@@ -188,7 +199,8 @@ def worst(
         notes.append(f"the search for {unsettled:,} extremes stopped early; name fewer results, with --probe or --spec")
     for note in notes:
         warnings.warn(note, InputWarning, stacklevel=2)
-    deck, missed = study.circuit.deck, {name for search in searches for name in search.missed}
+    deck = study.circuit.deck
+    missed = {name for search in searches for name in search.missed}
     return WorstCase(
         str(deck.path),
         deck.title,

@@ -10,7 +10,7 @@ from rlx_mc.variation.tolerances import read_tolerance
 _WILDCARDS = {"**.": r"(?:.*\.)?", "**": ".*", "*": "[^.]*", "?": "[^.]"}
 
 
-class Rule:
+class ToleranceRule:
     """A tolerance for the parts that match a pattern, or whose model does. `:name` at its end names a parameter.
 
     Patterns with commas between them make one rule, whose parts share its lot or its correlation.
@@ -35,7 +35,7 @@ def _regex(pattern: str) -> re.Pattern[str]:
         raise InputError(f"{pattern} has a range that runs backwards") from None
 
 
-def read_rules(tolerances: Any) -> list[Rule]:
+def read_rules(tolerances: Any) -> list[ToleranceRule]:
     """Reads rules in order, since the last that matches a part wins. Of two with one pattern, the later is kept."""
-    rules = [Rule(key, tolerance) for key, tolerance in settings.pairs(tolerances)]
+    rules = [ToleranceRule(key, tolerance) for key, tolerance in settings.pairs(tolerances)]
     return [rule for k, rule in enumerate(rules) if all(later.group != rule.group for later in rules[k + 1 :])]

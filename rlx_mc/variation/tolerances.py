@@ -11,8 +11,8 @@ from rlx_mc.errors import InputError
 from rlx_mc.jit import Num
 from rlx_mc.jit import functions as f
 from rlx_mc.jit.normal import normal_quantile, normal_share
+from rlx_mc.netlist.expressions.terms import RuntimeParameter, Term, Variable, call
 from rlx_mc.netlist.numbers import engineering
-from rlx_mc.netlist.terms import Knob, Term, Variable, call
 
 DISTRIBUTIONS = ("uniform", "normal", "truncated", "lognormal", "two-point", "table")
 _ALIASES = {"gauss": "normal", "gaussian": "normal", "two_point": "two-point", "twopoint": "two-point"}
@@ -50,10 +50,10 @@ class Tolerance(NamedTuple):
         """Everything but the limits, which are runtime parameters. Tolerances of one form share a kernel."""
         return self.low == -self.high, self._replace(low=0.0, high=0.0, lot=None), self.lot and self.lot.form()
 
-    def knobs(self, group: str) -> dict[str, float]:
+    def runtime_parameters(self, group: str) -> dict[str, float]:
         """The limits, as runtime parameters that are named after `group`."""
         own = {f"{group} low": self.low, f"{group} high": self.high}
-        return own | (self.lot.knobs(f"{group} lot") if self.lot else {})
+        return own | (self.lot.runtime_parameters(f"{group} lot") if self.lot else {})
 
     def descriptions(self, name: str, group: str) -> dict[str, str]:
         """The distribution of each variable that `applied` makes, by its name."""
@@ -67,7 +67,10 @@ class Tolerance(NamedTuple):
         return value + self.lot._deviation(mean, f"lot {group}", f"{group} lot", descriptions) if self.lot else value
 
     def _deviation(self, mean: Term, name: str, group: str, descriptions: dict[str, str]) -> Term:
-        low, high = (Knob(*knob) for knob in list(self.knobs(group).items())[:2])
+        low, high = (
+            RuntimeParameter(*runtime_parameter)
+            for runtime_parameter in list(self.runtime_parameters(group).items())[:2]
+        )
         is_normal = self.distribution in ("normal", "lognormal")
         own = Variable(name, "normal" if is_normal or self.correlation else "uniform", descriptions[name])
         variate: Term = own.end_at(self.sigmas) if is_normal else own
@@ -115,12 +118,15 @@ def _table_quantile(uniform: Num, *points: float) -> Num:
         (x0, y0, x1 - x0, y1) for (x0, y0), (x1, y1) in itertools.pairwise(zip(points[::2], points[1::2], strict=True))
     ]
     areas = [width * (y0 + y1) / 2 for _, y0, width, y1 in stretches]
-    wanted, place, before = (uniform + 1) / 2 * sum(areas), points[0], 0.0
+    wanted = (uniform + 1) / 2 * sum(areas)
+    place = points[0]
+    before = 0.0
     for (x0, y0, width, y1), area in zip(stretches, areas, strict=True):
         if area:
             rest = f.clamp(wanted - before, 1e-30, area)
             inside = 2 * rest / (y0 + f.sqrt(f.maximum(y0 * y0 + 2 * (y1 - y0) / width * rest, 0.0)))
-            place, before = f.where(wanted >= before, x0 + inside, place), before + area
+            place = f.where(wanted >= before, x0 + inside, place)
+            before = before + area
     return place
 
 
@@ -180,7 +186,8 @@ def _from_text(text: str, parameter: str) -> Tolerance:
 
 
 def _checked(tolerance: Tolerance) -> Tolerance:
-    places, densities = [x for x, _ in tolerance.table], [y for _, y in tolerance.table]
+    places = [x for x, _ in tolerance.table]
+    densities = [y for _, y in tolerance.table]
     is_table = len(places) > 1 and places == sorted(places) and places[0] >= -1 and places[-1] <= 1
     has_area = any(x0 < x1 and y0 + y1 > 0 for (x0, y0), (x1, y1) in itertools.pairwise(tolerance.table))
     is_growth = tolerance.is_relative and (tolerance.low > -1 or tolerance.low == -tolerance.high)

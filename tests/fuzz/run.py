@@ -25,7 +25,8 @@ def mutate(data, most, seed):
 
 
 with tempfile.TemporaryDirectory() as name:
-    folder, os.environ["RLXMC_CACHE"] = Path(name), f"{name}/cache"
+    folder = Path(name)
+    os.environ["RLXMC_CACHE"] = f"{name}/cache"
     (folder / "corpus").mkdir()
     for number, seed in enumerate(seeds):
         (folder / "corpus" / str(number)).write_bytes(seed)

@@ -11,7 +11,9 @@ _TRIALS = {"netlist": 200, "analyses": 40, "expression": 200, "plan": 40}
 
 @pytest.mark.parametrize("name", _TRIALS)
 def test_damaged_input_is_read_or_refused(name, tmp_path):
-    target, chance, faults = getattr(fuzz_targets, name), random.Random(0), {}
+    target = getattr(fuzz_targets, name)
+    chance = random.Random(0)
+    faults = {}
     seeds = fuzz_targets.SEEDS[target]
     for _ in range(_TRIALS[name]):
         data = mutated(chance.choice(seeds), chance.choice(seeds), chance)

@@ -4,25 +4,27 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rlx_mc.analyses.probes import unknowns_read
-from rlx_mc.analyses.transient.log import Blame
-from rlx_mc.analyses.transient.settings import FINEST, MAX_SOLVES, Settings
+from rlx_mc.analyses.measuring.probes import unknowns_read
+from rlx_mc.analyses.transient.log import WorstUnknown
+from rlx_mc.analyses.transient.settings import FINEST, MAX_SOLVES, TransientSettings
 from rlx_mc.analyses.transient.trajectory import Trajectory
 from rlx_mc.analyses.transient.truncation import StepErrors
 from rlx_mc.circuit.network import Network
-from rlx_mc.devices.switching import is_arithmetic
+from rlx_mc.devices.expressions.thresholds import is_arithmetic
 from rlx_mc.jit import Array, Cell, Num, Table, each, span
 from rlx_mc.jit import functions as f
-from rlx_mc.netlist.terms import Signal, Term
+from rlx_mc.netlist.expressions.terms import Signal, Term
 
 _UNWATCHED = 12.0  # times the tolerance, for an unknown that no result reads
 _STRICTEST = 1e-3
 _LEVEL_SHARE = 1e-3  # of a quantity's level, which counts as swing
 # Newton's last step may be this many tolerances, which a sound prediction is within, if it is also small against a
 # junction's bend. What it leaves is then about its square over 50 mV.
-_NEWTON_SLACK, _NEWTON_VOLTS = 16.0, 2e-3
+_NEWTON_SLACK = 16.0
+_NEWTON_VOLTS = 2e-3
 _STRICT_NEWTON_SLACK = 0.1
-_PATIENCE, _ROUNDING_VOLTS = 3, 1e-6  # after so many iterations, so small a step is taken for rounding noise
+_STRICT_ITERATIONS = 3
+_ROUNDING_VOLTS = 1e-6  # after those iterations, so small a step is taken for rounding noise
 _DERIVED_CURRENT_SLACK = 100.0
 
 
@@ -37,8 +39,11 @@ class Accuracy:
     follows from the states, so it can add no error, and it may jump or float.
     """
 
-    def __init__(self, network: Network, settings: Settings, terms: Sequence[Term], x: Array, values: Sequence[Num]):
-        self._network, self._settings = network, settings
+    def __init__(
+        self, network: Network, settings: TransientSettings, terms: Sequence[Term], x: Array, values: Sequence[Num]
+    ):
+        self._network = network
+        self._settings = settings
         nodes = [term for term in terms if _is_node_voltage(term)]
         states = {*network.pattern(network.reactive).columns.tolist(), *network.delayed}
         recorded = unknowns_read(nodes, network) if nodes else []
@@ -64,10 +69,13 @@ class Accuracy:
 
     def update(self, x: Array, noise: Num, iterations: Num) -> None:
         """Sets each unknown's tolerance, for the iterate `x`."""
-        settings, is_current = self._settings, Table(self._network.is_current.astype(int))
-        self._allowed, self._noise, ease = Array(self._network.size), noise, Table(self._ease)
+        settings = self._settings
+        is_current = Table(self._network.is_current.astype(int))
+        self._allowed = Array(self._network.size)
+        self._noise = noise
+        ease = Table(self._ease)
         self._relative = settings.relative * self._strictness.value
-        self._rounding = f.where(iterations < _PATIENCE, 0.0, _ROUNDING_VOLTS)
+        self._rounding = f.where(iterations < _STRICT_ITERATIONS, 0.0, _ROUNDING_VOLTS)
         for k in span(0, self._network.size):
             floor = f.where(is_current[k] > 0, settings.amperes * noise, settings.volts * noise)
             self._allowed[k] = (ease[k] * self._relative) * _size(self.unknowns, k, x[k]) + floor
@@ -94,11 +102,13 @@ class Accuracy:
         rounding = f.where(Table(self._network.is_current.astype(int))[k] > 0, 0.0, self._rounding)
         return f.minimum(Table(ease)[k] * slack * self._allowed[k], self._allowed[k] + cap[k]) + rounding
 
-    def add_errors(self, errors: StepErrors, x: Array, signals: Array, follows_jump: Num, blame: Blame) -> None:
+    def add_errors(
+        self, errors: StepErrors, x: Array, signals: Array, follows_jump: Num, worst_unknown: WorstUnknown
+    ) -> None:
         """Adds the truncation errors of the states and the recorded signals to `errors`."""
         for k, is_state, is_recorded in each(self._judged, self._is_state, self._is_recorded):
             error = errors.add_truncation(self.unknowns, k, x[k], self._allowed[k])
-            blame.note(k, error)
+            worst_unknown.note(k, error)
             for worst, is_among in (errors.in_states, is_state), (errors.in_results, is_recorded):
                 worst.value = f.where(is_among > 0, f.maximum(worst.value, error), worst.value)
         # The short step of a jump leaves much rounding in a capacitor's current.

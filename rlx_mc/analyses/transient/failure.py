@@ -14,7 +14,8 @@ def failure(network: Network, log: NDArray[np.float64]) -> InputError:
     unknown = min(int(log[Entry.CULPRIT]), network.size - 1)
     parts = network.parts_at(unknown)
     part = next((part for part in parts if not part.device.is_passive), parts[0])
-    when, where = f"{engineering(log[Entry.TIME], 6)}s", f"{network.describe(unknown)}, beside {part.name}"
+    when = f"{engineering(log[Entry.TIME], 6)}s"
+    where = f"{network.describe(unknown)}, beside {part.name}"
     if log[Entry.IS_ENDLESS]:
         message = (
             f"the transient needs too many steps: {log[Entry.SOLVES]:,.0f} solves took it only to {when}, and the "

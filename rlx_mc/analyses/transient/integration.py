@@ -7,7 +7,7 @@ from rlx_mc.jit import Array, Num, each
 from rlx_mc.jit import functions as f
 
 
-class Formula(NamedTuple):
+class IntegrationRule(NamedTuple):
     """One step's formula: dq/dt = gain·(q - q₀) - rate_weight·(last dq/dt) - slope_weight·(last Δq/Δt).
 
     A second-order step's local truncation error is `error_weight` times the solution's third divided difference.
@@ -20,35 +20,38 @@ class Formula(NamedTuple):
     error_weight: Num
 
     @staticmethod
-    def chosen(step: Num, last_step: Num, is_euler: Num, is_gear: Num) -> "Formula":
+    def chosen(step: Num, last_step: Num, is_euler: Num, is_gear: Num) -> "IntegrationRule":
         """The weights of backward Euler, else of second-order Gear, else of the trapezoidal rule."""
-        inverse, both = 1 / step, step + last_step
+        inverse = 1 / step
+        both = step + last_step
         slope_weight = f.where(is_gear & f.not_(is_euler), step / both, 0.0)
         rate_weight = f.where(is_euler | is_gear, 0.0, 1.0)
         error = step * step * f.where(is_gear, both * both / (both + step), step / 2)
-        return Formula(inverse, (1 + rate_weight + slope_weight) * inverse, rate_weight, slope_weight, error)
+        return IntegrationRule(inverse, (1 + rate_weight + slope_weight) * inverse, rate_weight, slope_weight, error)
 
 
 class Charges:
     """The charges of the last accepted point, counted from any datum. Only `rows` have any."""
 
     def __init__(self, initial: Array, rows: Sequence[int]) -> None:
-        self._rows, self._charge = rows, initial
-        self._rate, self._slope = Array(initial.size, 0.0), Array(initial.size, 0.0)
+        self._rows = rows
+        self._charge = initial
+        self._rate = Array(initial.size, 0.0)
+        self._slope = Array(initial.size, 0.0)
 
-    def rate(self, formula: Formula, row: Num, charge: Num) -> Num:
-        past = formula.rate_weight * self._rate[row] + formula.slope_weight * self._slope[row]
-        return formula.gain * (charge - self._charge[row]) - past
+    def rate(self, rule: IntegrationRule, row: Num, charge: Num) -> Num:
+        past = rule.rate_weight * self._rate[row] + rule.slope_weight * self._slope[row]
+        return rule.gain * (charge - self._charge[row]) - past
 
-    def add_rates(self, formula: Formula, charges: Array, currents: Array) -> None:
+    def add_rates(self, rule: IntegrationRule, charges: Array, currents: Array) -> None:
         for (row,) in each(self._rows):
-            currents[row] += self.rate(formula, row, charges[row])
+            currents[row] += self.rate(rule, row, charges[row])
 
-    def accept(self, formula: Formula, charges: Array, rebased: Array) -> None:
+    def accept(self, rule: IntegrationRule, charges: Array, rebased: Array) -> None:
         """Moves on to the new `charges`. `rebased` are the same, counted from the datum of the next step."""
         for (row,) in each(self._rows):
-            self._rate[row] = self.rate(formula, row, charges[row])
-            self._slope[row] = (charges[row] - self._charge[row]) * formula.inverse_step
+            self._rate[row] = self.rate(rule, row, charges[row])
+            self._slope[row] = (charges[row] - self._charge[row]) * rule.inverse_step
             self._charge[row] = rebased[row]
 
     def inject(self, charges: Array) -> None:

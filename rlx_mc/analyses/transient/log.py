@@ -22,11 +22,12 @@ class Entry(IntEnum):
     SLIDES = 10  # how often a comparator came to rest on its threshold
 
 
-class Blame:
+class WorstUnknown:
     """Finds the unknown with the largest error. Unless `record` is called, it adds nothing to a kernel."""
 
     def __init__(self) -> None:
-        self._worst, self._unknown = Cell(0.0), Cell(-1.0)
+        self._worst = Cell(0.0)
+        self._unknown = Cell(-1.0)
 
     def note(self, unknown: Num, error: Num) -> None:
         is_worse = error > self._worst.value

@@ -10,8 +10,10 @@ from rlx_mc.circuit.equations import Equations
 from rlx_mc.jit import Array, Cell, Num, each, when
 from rlx_mc.jit import functions as f
 
-_FIRST_SIEMENS, _LAST_SIEMENS, _MOST_SIEMENS = 1e-3, 1e-12, 1e9
-_MOST_STAGES = 300
+_FIRST_SIEMENS = 1e-3
+_LAST_SIEMENS = 1e-12
+_MAX_SIEMENS = 1e9
+_MAX_STAGES = 300
 _QUICK = 4  # iterations
 
 
@@ -19,19 +21,21 @@ class Relaxation:
     """The state of the pseudo-transient: a conductance from each node to its last voltage, which shrinks to 0."""
 
     def __init__(self, equations: Equations, x: Array) -> None:
-        self._equations, self._x = equations, x
+        self._equations = equations
+        self._x = x
         self.nodes = np.flatnonzero(~equations.network.is_current).tolist()
         self._anchor = equations.vector()
-        self._siemens, self._stages = Cell(0.0), Cell(0)
+        self._siemens = Cell(0.0)
+        self._stages = Cell(0)
 
     @property
     def is_active(self) -> Num:
         return self._siemens.value > 0
 
-    def add_shunts(self, matrix: Array, residual: Array) -> None:
+    def add_shunts(self, jacobian: Array, residual: Array) -> None:
         with when(self.is_active):
             for (k,) in each(self.nodes):
-                matrix[k] += self._siemens.value
+                jacobian[k] += self._siemens.value
                 residual[k] += self._siemens.value * (self._x[k] - self._anchor[k])
 
     def advance(self, has_converged: Num, iterations: Num, start: Array) -> tuple[Num, Num]:
@@ -46,7 +50,7 @@ class Relaxation:
         is_at_rest = has_converged & (siemens < _LAST_SIEMENS)
         factor = f.where(has_converged, f.where(iterations <= _QUICK, 1 / 4, 1 / 1.5), 8.0)
         self._stages.value += 1
-        gives_up = f.not_(is_at_rest) & ((self._stages.value > _MOST_STAGES) | (siemens > _MOST_SIEMENS))
+        gives_up = f.not_(is_at_rest) & ((self._stages.value > _MAX_STAGES) | (siemens > _MAX_SIEMENS))
         siemens = f.where(siemens > 0, siemens * factor, _FIRST_SIEMENS)
         self._siemens.value = f.where(is_at_rest | gives_up, 0.0, siemens)
         return is_at_rest, gives_up

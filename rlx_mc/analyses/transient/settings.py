@@ -25,7 +25,7 @@ class Tolerances(NamedTuple):
         return Tolerances(relative, self.volts * (scale * scale), self.amperes * (scale * scale))
 
 
-class Settings(NamedTuple):
+class TransientSettings(NamedTuple):
     """The times and tolerances of one draw's transient."""
 
     scale: Num  # of the steps, against the usual ones
@@ -41,9 +41,11 @@ class Settings(NamedTuple):
     tests_stability: bool = True
 
     @staticmethod
-    def scaled(scale: Num, stop: Num, step: Num, longest: Num, is_gear: bool, tolerances: Tolerances) -> "Settings":
+    def scaled(
+        scale: Num, stop: Num, step: Num, longest: Num, is_gear: bool, tolerances: Tolerances
+    ) -> "TransientSettings":
         # Shorter steps than this would drown a floating capacitor's nodes in rounding noise.
         shortest = f.minimum(_SHORTEST_SHARE * stop, _SHORTEST_SECONDS)
-        return Settings(
+        return TransientSettings(
             scale, stop, step * scale, longest * scale, shortest * scale, is_gear, *tolerances.scaled(scale)
         )

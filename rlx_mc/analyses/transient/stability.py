@@ -10,20 +10,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlx_mc.analyses.transient.controller import Verdict
+from rlx_mc.analyses.transient.controller import StepVerdict
 from rlx_mc.circuit.equations import Equations
 from rlx_mc.jit import Array, Cell, Num, each, span, when
 from rlx_mc.jit import functions as f
 
 # Volts or amperes. A solved operating point gets about the noise of a real circuit. Anywhere else the user may have
 # given a push, and the nudge must stay below that.
-_FIRST_NUDGE, _NUDGE = 1e-6, 1e-9
-_FREE_TESTS, _SOLVES_A_TESTING_ONE = 16, 12
+_FIRST_NUDGE = 1e-6
+_NUDGE = 1e-9
+_FREE_TESTS = 16
+_SOLVES_A_TESTING_ONE = 12
 _FAINT = 1e-4  # of an unknown's largest disturbance
 _EULER_STEPS = 2  # they rid the disturbance of what the sources forbid
 _LINGER = 4  # steps for which the sweep dwells after the last sign of a mode
-_FIRST_CHECK, _LAST_CHECK = 64, 1024  # steps of dwelling; a mode's energy is compared at each power of two between
-_FIRST_RUNAWAY_CHECK, _RUNAWAY = 16, 1e6  # a mode that grows so fast would overflow before the first check
+# Steps of dwelling. A mode's energy is compared at each power of two between these.
+_FIRST_CHECK = 64
+_LAST_CHECK = 1024
+_FIRST_RUNAWAY_CHECK = 16
+_RUNAWAY = 1e6  # a mode that grows by so much would overflow before the first check
 _FOLDS = 16.0  # a nudge is resolved until it has grown by e to this power
 
 
@@ -42,20 +47,27 @@ class StabilityTest:
     def __init__(self, equations: Equations, stop: Num, starts_at_rest: bool) -> None:
         self._first_nudge = _FIRST_NUDGE if starts_at_rest else _NUDGE
         network = equations.network
-        self._equations, self._stop, self._size = equations, stop, network.size
+        self._equations = equations
+        self._stop = stop
+        self._size = network.size
         self._reactive = network.pattern(network.reactive)
         self._states = np.unique(self._reactive.columns)
         # Uneven, so that no symmetry of the circuit hides a mode.
         uneven = (0.5 + np.arange(self._size) * math.sqrt(2) % 1) * (-1) ** (np.arange(self._size) * 0.618 // 1)
         self._kick = uneven * np.where(network.is_current, 1e-3, 1.0)
         self._charges, self._last, self._change, self._earlier, self._peak = (equations.vector() for _ in range(5))
-        self.is_running, self._due = Cell(False), Cell(0.0)
+        self.is_running = Cell(False)
+        self._due = Cell(0.0)
         self._has_switched = Cell(False)
         self._tests = Cell(0)
         self._solves = Cell(0)  # of all tests
-        self._step, self._count = Cell(1.0), Cell(0)
-        self._dwelt, self._lingering, self._next_check = Cell(0), Cell(0), Cell(0)
-        self._energy, self._earlier_energy = Cell(0.0), Cell(0.0)
+        self._step = Cell(1.0)
+        self._count = Cell(0)
+        self._dwelt = Cell(0)
+        self._lingering = Cell(0)
+        self._next_check = Cell(0)
+        self._energy = Cell(0.0)
+        self._earlier_energy = Cell(0.0)
         self._last_growth = Cell(1.0)
 
     @property
@@ -63,7 +75,7 @@ class StabilityTest:
         """The capacitances' factor in the matrix."""
         return 2 / self._step.value
 
-    def start_if_due(self, verdict: Verdict, time: Num, solves: Num, shortest: Num) -> None:
+    def start_if_due(self, verdict: StepVerdict, time: Num, solves: Num, shortest: Num) -> None:
         """Starts a test at the first point, and in a nonlinear circuit at intervals that begin short.
 
         A nonlinear circuit also gets one after each breakpoint and threshold, as far as that leaves most of the work to
@@ -78,15 +90,18 @@ class StabilityTest:
             self._tests.value += 1
             wait = f.clamp(2 * time, self._stop / 64, self._stop / 5)
             self._due.value = math.inf if is_linear else time + wait
-            self.is_running.value, self._step.value = True, 4 * shortest
+            self.is_running.value = True
+            self._step.value = 4 * shortest
             self._count.value = self._dwelt.value = self._lingering.value = 0
             for k, kick in each(self._states, self._kick[self._states]):
-                self._last[k], self._peak[k] = kick, abs(kick) * 1e-3
+                self._last[k] = kick
+                self._peak[k] = abs(kick) * 1e-3
                 self._change[k] = self._earlier[k] = 0.0
 
     def load(self, capacitance: Array, rhs: Array) -> None:
         """Writes the right-hand side of the next midpoint step. The last solution is the middle of the step before."""
-        middle, is_euler = self._charge_of(capacitance, self._last), self._count.value <= _EULER_STEPS
+        middle = self._charge_of(capacitance, self._last)
+        is_euler = self._count.value <= _EULER_STEPS
         for k in span(0, self._size):
             self._charges[k] = f.where(is_euler, middle[k], 2 * middle[k] - self._charges[k])
             rhs[k] = self.gain * self._charges[k]
@@ -99,9 +114,11 @@ class StabilityTest:
 
     def advance(self, solution: Any) -> Mode:
         """Takes the disturbance after one more step, and says whether the test has ended."""
-        is_lively, energy = Cell(False, transient=True), Cell(0.0, transient=True)
+        is_lively = Cell(False, temporary=True)
+        energy = Cell(0.0, temporary=True)
         for (k,) in each(self._states):
-            change, earlier = solution[k] - self._last[k], self._earlier[k]
+            change = solution[k] - self._last[k]
+            earlier = self._earlier[k]
             self._peak[k] = f.maximum(self._peak[k], abs(solution[k]))
             # Over two steps, a mode that only decays neither turns back nor speeds up.
             is_odd = (change * earlier < 0) | (abs(change) > 8 * abs(earlier))
@@ -109,17 +126,21 @@ class StabilityTest:
             energy.value += (change - earlier) * (change - earlier)
             self._earlier[k] = self._change[k]
         for k in span(0, self._size):
-            self._change[k], self._last[k] = solution[k] - self._last[k], solution[k]
+            self._change[k] = solution[k] - self._last[k]
+            self._last[k] = solution[k]
         self._count.value += 1
         self._solves.value += 1
         return self._sweep(is_lively.value & (self._count.value > _EULER_STEPS + 3), energy.value)
 
     def _sweep(self, is_lively: Num, energy: Num) -> Mode:
         """Chooses the test's next step. It stays at one until the energy shows whether its mode grows or decays."""
-        step, dwelt = self._step.value, self._dwelt.value + 1
+        step = self._step.value
+        dwelt = self._dwelt.value + 1
         check = f.where(dwelt > 1, self._next_check.value, 1)
-        total, is_checked = f.where(dwelt > 1, self._energy.value, 0.0) + energy, dwelt >= check
-        growth, doubt = total / (2 * self._earlier_energy.value), 12 / f.to_real(dwelt)
+        total = f.where(dwelt > 1, self._energy.value, 0.0) + energy
+        is_checked = dwelt >= check
+        growth = total / (2 * self._earlier_energy.value)
+        doubt = 12 / f.to_real(dwelt)
         is_judged = is_checked & (dwelt >= _FIRST_CHECK)
         is_runaway = is_checked & (dwelt >= _FIRST_RUNAWAY_CHECK) & (growth > _RUNAWAY)
         # From one check to the next, exponential growth is squared. That of a beat or of a polynomial is not.
@@ -132,7 +153,8 @@ class StabilityTest:
         self._next_check.value = f.where(is_checked, 2 * check, check)
 
         lingering = f.where(is_harmless, 0, f.where(is_lively, _LINGER, self._lingering.value - 1))
-        self._lingering.value, self._dwelt.value = lingering, f.where(lingering > 0, dwelt, 0)
+        self._lingering.value = lingering
+        self._dwelt.value = f.where(lingering > 0, dwelt, 0)
         self._step.value = f.where(lingering > 0, step, step * f.where(is_harmless, 4.0, 2.0))
         has_ended = is_growing | (self._step.value > self._stop / 2) | f.not_(f.is_finite(energy))
         self.is_running.value = f.not_(has_ended)
@@ -142,7 +164,7 @@ class StabilityTest:
 
     def nudge(self, capacitance: Array) -> Array:
         """The charges that give the circuit a tiny push along the growing mode."""
-        largest = Cell(0.0, transient=True)
+        largest = Cell(0.0, temporary=True)
         for k in span(0, self._size):
             largest.value = f.maximum(largest.value, abs(self._change[k]))
         size = f.where(self._tests.value > 1, _NUDGE, self._first_nudge)

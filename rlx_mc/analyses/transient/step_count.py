@@ -8,10 +8,10 @@ from rlx_mc.analyses.transient.settings import MAX_SOLVES
 from rlx_mc.circuit.circuit import Circuit
 from rlx_mc.devices import Part
 from rlx_mc.devices.port import port_at_start
-from rlx_mc.devices.waveforms import TIME_RESOLUTION, WAVEFORMS
+from rlx_mc.devices.sources.waveforms import TIME_RESOLUTION, WAVEFORMS
 from rlx_mc.errors import InputError
+from rlx_mc.netlist.expressions.terms import nominal
 from rlx_mc.netlist.numbers import engineering
-from rlx_mc.netlist.terms import nominal
 
 _FINEST_PULSE = 100 * TIME_RESOLUTION
 _STEPS_A_PULSE = 12  # four breakpoints, and three steps from each
@@ -38,7 +38,8 @@ def check_step_count(part: Part, steps: float, remedy: str) -> None:
 
 def _pulses(part: Part, step: float, stop: float) -> Iterator[tuple[float, float]]:
     """The latest time and the length of each kind of pulse, or of gap between two."""
-    given, waveform = part.parameters, part.parameters.get("waveform")
+    given = part.parameters
+    waveform = part.parameters.get("waveform")
     arguments = [*map(nominal, given["arguments"])] if waveform else []
     end = stop * (1 - TIME_RESOLUTION)
     if waveform == "pulse" and len(arguments) > 5:
@@ -54,7 +55,8 @@ def _pulses(part: Part, step: float, stop: float) -> Iterator[tuple[float, float
 
 
 def _fewest_steps(part: Part, step: float, stop: float) -> float:
-    given, waveform = part.parameters, part.parameters.get("waveform")
+    given = part.parameters
+    waveform = part.parameters.get("waveform")
     if "far p" in part.nodes:  # no step is longer than a line
         return stop / nominal(given["td"])
     if delays := [nominal(seconds) for _, seconds in given["value"][-1]] if "value" in given else []:

@@ -3,21 +3,21 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from rlx_mc.analyses.newton import Newton, add_pins, reach
+from rlx_mc.analyses.measuring.recorder import Recorder
+from rlx_mc.analyses.newton import Newton, add_anchors, residual_tolerances
 from rlx_mc.analyses.phase import Draw, Phase, System
-from rlx_mc.analyses.recorder import Recorder
 from rlx_mc.analyses.transient.accuracy import Accuracy
-from rlx_mc.analyses.transient.controller import StepController, Verdict
+from rlx_mc.analyses.transient.controller import StepController, StepVerdict
 from rlx_mc.analyses.transient.events import Events
-from rlx_mc.analyses.transient.integration import Charges, Formula
-from rlx_mc.analyses.transient.log import Blame, Entry
-from rlx_mc.analyses.transient.moment import Moment
+from rlx_mc.analyses.transient.integration import Charges, IntegrationRule
+from rlx_mc.analyses.transient.log import Entry, WorstUnknown
 from rlx_mc.analyses.transient.relaxation import Relaxation
-from rlx_mc.analyses.transient.settings import MAX_SOLVES, Settings
+from rlx_mc.analyses.transient.settings import MAX_SOLVES, TransientSettings
 from rlx_mc.analyses.transient.stability import StabilityTest
+from rlx_mc.analyses.transient.time_point import TimePoint
 from rlx_mc.analyses.transient.trajectory import Spacing
 from rlx_mc.analyses.transient.truncation import StepErrors
-from rlx_mc.circuit.equations import Loaded
+from rlx_mc.circuit.equations import LoadedPart
 from rlx_mc.devices.port import Conditions
 from rlx_mc.jit import Array, Cell, Num, each, span, when
 from rlx_mc.jit import functions as f
@@ -25,7 +25,9 @@ from rlx_mc.jit import functions as f
 _MAX_NEWTON_ITERATIONS = 10
 _MAX_NEWTON_ITERATIONS_AT_A_JUMP = 100
 _MAX_NEWTON_ITERATIONS_IN_RELAXATION = 30
-_PACE_SOLVES, _PACE_SOLVES_IF_UNSTABLE, _HOPELESS_SOLVES = 2_000_000, 100_000, 10.0 * MAX_SOLVES
+_PACE_SOLVES = 2_000_000
+_PACE_SOLVES_IF_UNSTABLE = 100_000
+_HOPELESS_SOLVES = 10.0 * MAX_SOLVES
 _FREE_LEAP = 1e3  # volts or amperes, beside ten times the largest unknown
 _MAX_FORCED_STEPS_IN_A_ROW = 2000
 
@@ -34,7 +36,9 @@ class _Companion:
     """The Jacobian of a time step, G + gain·C, by slot."""
 
     def __init__(self, conductance: Array, capacitance: Array, gain: Num) -> None:
-        self._conductance, self._capacitance, self._gain = conductance, capacitance, gain
+        self._conductance = conductance
+        self._capacitance = capacitance
+        self._gain = gain
 
     def __getitem__(self, slot: Num) -> Num:
         return self._conductance[slot] + self._gain * self._capacitance[slot]
@@ -51,38 +55,52 @@ class Stepping(Phase):
     is_sweep = is_open_ended = True
 
     def __init__(
-        self, draw: Draw, x: Array, conditions: Conditions, settings: Settings, recorder: Recorder, is_at_rest: bool
+        self,
+        draw: Draw,
+        x: Array,
+        conditions: Conditions,
+        settings: TransientSettings,
+        recorder: Recorder,
+        is_at_rest: bool,
     ) -> None:
-        self._draw, self._x, self._settings, self._recorder = draw, x, settings, recorder
+        self._draw = draw
+        self._x = x
+        self._settings = settings
+        self._recorder = recorder
         self._conditions = conditions._replace(is_initial=False)
         equations = self._equations = draw.equations
         network = self._network = equations.network
         self._relaxation = None if network.is_linear else Relaxation(equations, x)
         may_be_unstable = network.reactive and not network.is_passive and settings.tests_stability
         self._stability = StabilityTest(equations, settings.stop, is_at_rest) if may_be_unstable else None
-        diagonal = {pin.unknown for pin in network.ac.pins}.union(self._relaxation.nodes if self._relaxation else ())
+        diagonal = {anchor.unknown for anchor in network.ac.anchors}.union(
+            self._relaxation.nodes if self._relaxation else ()
+        )
         self.pattern = network.pattern(network.in_time | network.reactive | diagonal)
         self._reactive = network.pattern(network.reactive)
 
-        charges, at_start = equations.vector(), conditions._replace(limits=False)
+        charges = equations.vector()
+        at_start = conditions._replace(limits=False)
         limits = self._limits(equations.load(x, at_start), lambda part: part.add_charges(charges))
         self._controller = StepController(settings, *limits, starts_with_jump=conditions.is_initial)
         self._charges = Charges(charges, network.charged)
         self._own_charges: dict[object, Charges] = {}
-        values = recorder.read(Moment(equations, x, at_start, self._own_charges))
+        values = recorder.read(TimePoint(equations, x, at_start, self._own_charges))
         recorder.begin(values, is_known=not conditions.is_initial)
         self._accuracy = Accuracy(network, settings, recorder.terms, x, values)
         self._events = Events(equations, x, at_start, settings)
         equations.restart(x)
-        self._iterations, self._solves = Cell(0), Cell(0)
-        self._solves_at_mark, self._time_at_mark = Cell(0), Cell(0.0)
+        self._iterations = Cell(0)
+        self._solves = Cell(0)
+        self._solves_at_mark = Cell(0)
+        self._time_at_mark = Cell(0.0)
         self._is_nudged = Cell(False)
         self.running = Cell(f.not_(draw.failed.value))
 
-    def _limits(self, parts: Iterable[Loaded], add: Callable[[Loaded], None]) -> tuple[Num, Num]:
+    def _limits(self, parts: Iterable[LoadedPart], add: Callable[[LoadedPart], None]) -> tuple[Num, Num]:
         """Calls `add` on each part. Returns the next breakpoint, and the longest step that the parts allow."""
-        breakpoint = Cell(self._settings.stop, transient=True)
-        longest = Cell(self._settings.longest, transient=True)
+        breakpoint = Cell(self._settings.stop, temporary=True)
+        longest = Cell(self._settings.longest, temporary=True)
         for part in parts:
             add(part)
             for time in part.port.breakpoints:
@@ -96,17 +114,21 @@ class Stepping(Phase):
         return self._stability.is_running.value if self._stability else False
 
     def load(self) -> System:
-        equations, x, controller = self._equations, self._x, self._controller
+        equations = self._equations
+        x = self._x
+        controller = self._controller
         step, both, _ = controller.spacing
-        self._formula = Formula.chosen(step, both - step, controller.is_euler, controller.is_gear)
+        self._rule = IntegrationRule.chosen(step, both - step, controller.is_euler, controller.is_gear)
         self._accuracy.update(x, controller.noise.value, self._iterations.value)
         self._newton = Newton(equations, x)
-        currents, conductance = equations.vector(), equations.matrix()
-        self._new_charges, self._capacitance = equations.vector(), equations.matrix()
-        self._blame = Blame()
+        currents = equations.vector()
+        conductance = equations.matrix()
+        self._new_charges = equations.vector()
+        self._capacitance = equations.matrix()
+        self._worst_unknown = WorstUnknown()
         self._loaded_thresholds = Array(self._network.threshold_count)
 
-        def add(part: Loaded) -> None:
+        def add(part: LoadedPart) -> None:
             part.add_currents(currents)
             part.add_charges(self._new_charges)
             part.add_conductances(conductance)
@@ -114,26 +136,29 @@ class Stepping(Phase):
             part.put_thresholds(self._loaded_thresholds)
             if part.port.offsets:  # a part that holds Newton's method back is to blame if no unknown is
                 is_held = sum(map(abs, part.port.offsets.values())) > 0
-                self._blame.note(part.index(part.port.flows[-1].a), f.where(is_held, 1.0, 0.0))
+                self._worst_unknown.note(part.index(part.port.flows[-1].a), f.where(is_held, 1.0, 0.0))
 
         time = f.where(self._is_testing, controller.time.value, controller.target.value)
         self._now = self._conditions._replace(time=time)
         self._next_limits = self._limits(self._newton.load(self._now), add)
-        add_pins(equations, self._network.ac, conductance, currents, x)
-        self._charges.add_rates(self._formula, self._new_charges, currents)
-        gain = self._formula.gain
+        add_anchors(equations, self._network.ac, conductance, currents, x)
+        self._charges.add_rates(self._rule, self._new_charges, currents)
+        gain = self._rule.gain
         if self._relaxation:
             self._relaxation.add_shunts(conductance, currents)
         if self._stability:
             gain = f.where(self._is_testing, self._stability.gain, gain)
             with when(self._is_testing):
                 self._stability.load(self._capacitance, currents)
-        matrix = _Companion(conductance, self._capacitance, gain)
-        self._newton.check_residual(currents, reach(self.pattern, matrix, self._accuracy.newton_tolerance).__getitem__)
-        return System(matrix, currents)
+        jacobian = _Companion(conductance, self._capacitance, gain)
+        allowed = residual_tolerances(self.pattern, jacobian, self._accuracy.newton_tolerance)
+        self._newton.check_residual(currents, allowed.__getitem__)
+        return System(jacobian, currents)
 
-    def advance(self, solution: Any, is_sound: Num) -> None:
-        draw, controller, is_testing = self._draw, self._controller, self._is_testing
+    def advance(self, solution: Any, is_accurate: Num) -> None:
+        draw = self._draw
+        controller = self._controller
+        is_testing = self._is_testing
         if self._stability:
             with when(is_testing):
                 self._test_stability(self._stability, solution)
@@ -158,17 +183,21 @@ class Stepping(Phase):
         A decaying burst gets longer to show that. Steps that follow a nudge do not count, since rounding noise can pass
         for a fast mode.
         """
-        is_hopeless, time = Cell(False, transient=True), self._controller.time.value
-        solves, is_resolving = self._solves.value - self._solves_at_mark.value, self._controller.is_resolving
+        is_hopeless = Cell(False, temporary=True)
+        time = self._controller.time.value
+        solves = self._solves.value - self._solves_at_mark.value
+        is_resolving = self._controller.is_resolving
         with when(is_resolving | (solves >= f.where(self._is_nudged.value, _PACE_SOLVES_IF_UNSTABLE, _PACE_SOLVES))):
             reach = (time - self._time_at_mark.value) * (_HOPELESS_SOLVES / f.to_real(solves))
             is_hopeless.value = (reach < self._controller.time_to_breakpoint) & f.not_(is_resolving)
-            self._solves_at_mark.value, self._time_at_mark.value = self._solves.value, time
+            self._solves_at_mark.value = self._solves.value
+            self._time_at_mark.value = time
         return is_hopeless.value
 
     def _iterate(self, dx: Any) -> None:
         """Takes one Newton iteration, and ends the time step if that was the last."""
-        controller, tolerance = self._controller, self._accuracy.newton_tolerance
+        controller = self._controller
+        tolerance = self._accuracy.newton_tolerance
         dx = self._damped(dx) if self._network.threshold_count else dx
         converged, is_lost = self._newton.step(dx, tolerance)
         converged &= self._equations.is_settled(self._x, self._now)
@@ -181,10 +210,10 @@ class Stepping(Phase):
         is_stuck = f.not_(converged) & (is_lost | (iterations >= limit))
         if log := self._draw.log:
             for k in span(0, self._network.size):
-                self._blame.note(k, abs(dx[k]) / tolerance(k))
-            self._blame.record(log, f.not_(converged))
+                self._worst_unknown.note(k, abs(dx[k]) / tolerance(k))
+            self._worst_unknown.record(log, f.not_(converged))
 
-        is_over = Cell((converged | is_stuck) & f.not_(is_relaxing | (is_stuck & is_shortest)), transient=True)
+        is_over = Cell((converged | is_stuck) & f.not_(is_relaxing | (is_stuck & is_shortest)), temporary=True)
         with when((converged | is_stuck) & f.not_(is_over.value)):
             gives_up: Num = True
             if self._relaxation:
@@ -200,7 +229,8 @@ class Stepping(Phase):
 
     def _damped(self, dx: Any) -> Array:
         """Damps a huge Newton step, as when a switch opens on an inductor, so that it trips no other part."""
-        largest, leap = Cell(0.0, transient=True), Cell(0.0, transient=True)
+        largest = Cell(0.0, temporary=True)
+        leap = Cell(0.0, temporary=True)
         for k in span(0, self._network.size):
             largest.value = f.maximum(largest.value, abs(self._x[k]))
             leap.value = f.maximum(leap.value, abs(dx[k]))
@@ -212,18 +242,22 @@ class Stepping(Phase):
 
     def _end_step(self, has_converged: Num, dx: Any) -> None:
         """Estimates the truncation error, has the controller judge the step, and begins the next."""
-        x, controller, accuracy, events = self._x, self._controller, self._accuracy, self._events
-        spacing, blame = controller.spacing, Blame()
-        moment = Moment(self._equations, x, self._now, self._own_charges, self._formula)
-        values = self._recorder.read(moment)
+        x = self._x
+        controller = self._controller
+        accuracy = self._accuracy
+        events = self._events
+        spacing = controller.spacing
+        worst_unknown = WorstUnknown()
+        point = TimePoint(self._equations, x, self._now, self._own_charges, self._rule)
+        values = self._recorder.read(point)
         signals = accuracy.derived(values)
-        errors = StepErrors(spacing, controller.is_starting, self._formula.error_weight, events.crossing())
-        accuracy.add_errors(errors, x, signals, controller.follows_jump.value, blame)
+        errors = StepErrors(spacing, controller.is_starting, self._rule.error_weight, events.crossing())
+        accuracy.add_errors(errors, x, signals, controller.follows_jump.value, worst_unknown)
         events.add_errors(errors)
         verdict = controller.adapt(has_converged, errors, *self._next_limits)
 
         tracked = (accuracy.unknowns, x), (accuracy.signals, signals), (events.trajectory, events.values)
-        with when(verdict.is_scouted):
+        with when(verdict.is_look_ahead):
             for trajectory, new in tracked:
                 trajectory.aim_at(new, spacing)
         with when(verdict.is_accepted):
@@ -231,7 +265,7 @@ class Stepping(Phase):
             for trajectory, new in tracked:
                 trajectory.accept(new, spacing, verdict.order, verdict.is_jump)
             self._accept_charges(dx)
-            moment.accept()
+            point.accept()
             self._equations.accept()
             self._recorder.add_values(controller.time.value, values, verdict.is_smooth, verdict.is_level)
             accuracy.spend(f.minimum(errors.truncation.value, 1.0), self._solves.value)
@@ -239,7 +273,7 @@ class Stepping(Phase):
         if self._stability:
             self._stability.start_if_due(verdict, controller.time.value, self._solves.value, controller.shortest)
         self._begin_step()
-        self._log_step(verdict, errors, blame, has_converged)
+        self._log_step(verdict, errors, worst_unknown, has_converged)
 
     def _begin_step(self) -> None:
         """Sets the iterate to the predictor's value. A stability test stays at the last point."""
@@ -255,7 +289,7 @@ class Stepping(Phase):
             moved[row] -= self._capacitance[slot] * dx[column]
         for (row,) in each(self._network.charged):
             self._new_charges[row] += moved[row]
-        self._charges.accept(self._formula, self._new_charges, moved)
+        self._charges.accept(self._rule, self._new_charges, moved)
 
     def _test_stability(self, test: StabilityTest, solution: Any) -> None:
         mode = test.advance(solution)
@@ -266,10 +300,12 @@ class Stepping(Phase):
         with when(mode.has_ended):
             self._begin_step()
 
-    def _log_step(self, verdict: Verdict, errors: StepErrors, blame: Blame, has_converged: Num) -> None:
+    def _log_step(
+        self, verdict: StepVerdict, errors: StepErrors, worst_unknown: WorstUnknown, has_converged: Num
+    ) -> None:
         if log := self._draw.log:
             log[Entry.ERRORS.value] = self._accuracy.spent.value
             log[Entry.STEPS.value] += f.to_real(verdict.is_accepted)
-            log[Entry.REJECTED.value] += f.to_real(f.not_(verdict.is_accepted | verdict.is_scouted))
+            log[Entry.REJECTED.value] += f.to_real(f.not_(verdict.is_accepted | verdict.is_look_ahead))
             log[Entry.SLIDES.value] += f.to_real(verdict.is_accepted & errors.crossing.begins_to_slide)
-            blame.record(log, has_converged)
+            worst_unknown.record(log, has_converged)

@@ -19,7 +19,8 @@ class Trajectory:
 
     def __init__(self, values: Array, count: int) -> None:
         self.count = count
-        self.last, self._origin = values.copy(), values.copy()
+        self.last = values.copy()
+        self._origin = values.copy()
         self.first, self.second, self._swing = (Array(count, 0.0) for _ in range(3))
         self._turn = Array(count, 0.0)  # the sign of the third difference, doubled if that has just changed
 

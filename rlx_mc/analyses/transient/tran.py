@@ -6,26 +6,26 @@ from typing import NamedTuple
 import numpy as np
 
 from rlx_mc.analyses.analysis import Analysis, Recording
+from rlx_mc.analyses.measuring.recorder import Timing
 from rlx_mc.analyses.op import solve_operating_point
 from rlx_mc.analyses.outputs import Outputs
 from rlx_mc.analyses.phase import Draw
 from rlx_mc.analyses.points import Reals, at_corner, axis_of, read_at_corners
-from rlx_mc.analyses.recorder import Gait
-from rlx_mc.analyses.transient.settings import MAX_SOLVES, Settings, Tolerances
+from rlx_mc.analyses.transient.settings import MAX_SOLVES, Tolerances, TransientSettings
 from rlx_mc.analyses.transient.step_count import check_sources, check_step_count
 from rlx_mc.analyses.transient.stepping import Stepping
 from rlx_mc.circuit.circuit import Circuit
 from rlx_mc.circuit.network import Network
-from rlx_mc.devices.switching import is_arithmetic
+from rlx_mc.devices.expressions.thresholds import is_arithmetic
 from rlx_mc.errors import InputError
 from rlx_mc.jit import Array, Num
 from rlx_mc.jit import functions as f
 from rlx_mc.netlist.directives import SKIPPING_BIAS
+from rlx_mc.netlist.expressions.terms import Term, leaves
 from rlx_mc.netlist.fields import Fields
-from rlx_mc.netlist.terms import Term, leaves
 
-MOST_REPORTED = 500  # intervals of a waveform; measures see every point that is solved
-_FEWEST_STEPS = 50
+MAX_REPORTED = 500  # intervals of a waveform; measures see every point that is solved
+_MIN_STEPS = 50
 _OTHER_FLAGS = ("startup", "convreport")  # the sources see to the first, and the second asks for a listing
 
 
@@ -44,11 +44,11 @@ class Times(NamedTuple):
     @property
     def longest(self) -> float:
         """The longest step that the run may take."""
-        return min(self.max_step or self.stop, self.stop / _FEWEST_STEPS)
+        return min(self.max_step or self.stop, self.stop / _MIN_STEPS)
 
     def reported(self) -> Reals:
         """The times at which waveforms get statistics."""
-        intervals = max(round(min((self.stop - self.begin) / self.step, MOST_REPORTED)), 1)
+        intervals = max(round(min((self.stop - self.begin) / self.step, MAX_REPORTED)), 1)
         return np.linspace(self.begin, self.stop, intervals + 1)
 
 
@@ -119,10 +119,10 @@ class Tran(Analysis):
         if self.skips_bias:
             for unknown, value in given.items():
                 x[unknown] = value
-        recorder = recording(0.0, Gait.WAVEFORM)
+        recorder = recording(0.0, Timing.WAVEFORM)
         if equations.network.opaque_in_time or any(map(_is_opaque_in_time, recorder.terms)):
             longest = f.minimum(longest, step)
-        settings = Settings.scaled(draw.step_scale, stop, step, longest, self._is_gear, self.tolerances)
+        settings = TransientSettings.scaled(draw.step_scale, stop, step, longest, self._is_gear, self.tolerances)
         settings = settings._replace(budget=draw.error_budget, tests_stability=self._tests_stability)
         conditions = conditions._replace(is_initial=self.skips_bias)
         draw.driver.run(Stepping(draw, x, conditions, settings, recorder, is_at_rest=not (self.skips_bias or given)))

@@ -10,7 +10,7 @@ _NOTICEABLE = 0.02  # tolerances; a smaller error that changes its sign is no ri
 _STEEPEST_DIP = 8.0  # tolerances; a dip is a reason for a shorter step, and never a jump
 
 
-class Crossing(NamedTuple):
+class ThresholdCrossing(NamedTuple):
     """The thresholds that a step has crossed. `first` and `last` are shares of the step."""
 
     has_happened: Num
@@ -27,16 +27,18 @@ class StepErrors:
     `in_states` and `in_results` are the parts of `truncation` in what holds charge, and in what is recorded.
     """
 
-    def __init__(self, spacing: Spacing, is_euler: Num, error_weight: Num, crossing: Crossing) -> None:
-        self._spacing, self._is_euler, self.crossing = spacing, is_euler, crossing
+    def __init__(self, spacing: Spacing, is_euler: Num, error_weight: Num, crossing: ThresholdCrossing) -> None:
+        self._spacing = spacing
+        self._is_euler = is_euler
+        self.crossing = crossing
         # Across a threshold nothing need be smooth, so the whole miss of the prediction counts.
         miss = spacing.one * spacing.two * spacing.three / 2
         self._weight = f.where(is_euler, spacing.one * spacing.two, f.where(crossing.has_happened, miss, error_weight))
-        self.truncation = Cell(0.0, transient=True)
-        self.unseen = Cell(0.0, transient=True)
-        self.in_states = Cell(0.0, transient=True)
-        self.in_results = Cell(0.0, transient=True)
-        self.rings = Cell(False, transient=True)
+        self.truncation = Cell(0.0, temporary=True)
+        self.unseen = Cell(0.0, temporary=True)
+        self.in_states = Cell(0.0, temporary=True)
+        self.in_results = Cell(0.0, temporary=True)
+        self.rings = Cell(False, temporary=True)
 
     def add_truncation(self, past: Trajectory, k: Num, value: Num, tolerance: Num) -> Num:
         """Adds and returns the local truncation error of quantity `k`, in units of `tolerance`."""
@@ -56,7 +58,8 @@ class StepErrors:
 
     def add_sag(self, past: Trajectory, k: Num, value: Num, tolerance: Num) -> None:
         """Adds the distance from the chord, which is all that a monotonic part can hide between two points."""
-        second, step = past.differences(k, value, self._spacing)[1], self._spacing.one
+        second = past.differences(k, value, self._spacing)[1]
+        step = self._spacing.one
         self.unseen.value = f.maximum(self.unseen.value, abs(second) * (step * step / 4) * (1 / tolerance))
 
     def add_movement(self, past: Trajectory, k: Num, value: Num, tolerance: Num) -> None:

@@ -4,7 +4,6 @@ shader = dxil.compile_mlir(text)
 dxil.Pipeline(shader)((4, 4, 1), a, b, c)
 """
 
-from rlx_mc.backends.dxil.backend import create
 from rlx_mc.backends.dxil.converter import Converted, Location, convert
 from rlx_mc.backends.dxil.dispatch import Pipeline, argument_buffer
 from rlx_mc.backends.dxil.shader import Resource, Shader, compile_mlir
@@ -18,5 +17,4 @@ __all__ = [
     "argument_buffer",
     "compile_mlir",
     "convert",
-    "create",
 ]

@@ -6,15 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlx_mc.backends.base import Backend, DeviceArray
+from rlx_mc.backends.double_float import DoubleFloatBackend, DoubleFloatKernel
 from rlx_mc.backends.dxil import converter, mlir_source
 from rlx_mc.backends.dxil.dispatch import Gpu, Pipeline
 from rlx_mc.backends.dxil.dxcompiler import DxCompiler
 from rlx_mc.backends.dxil.shader import compile_mlir
-from rlx_mc.backends.metal import PairBackend, PairKernel
 from rlx_mc.jit.ir import TILE, Program
 
 
-class DxilKernel(PairKernel):
+class DxilKernel(DoubleFloatKernel):
     """A kernel that runs as a converted DXIL shader."""
 
     def __init__(self, program: Program, gpu: Gpu) -> None:
@@ -30,7 +30,7 @@ class DxilKernel(PairKernel):
         return [*[named[name] for name in self.written], scratch]
 
 
-class Dxil(PairBackend):
+class Dxil(DoubleFloatBackend):
     """The back end for Apple GPUs, through DXIL."""
 
     name = "dxil"
@@ -43,7 +43,7 @@ class Dxil(PairBackend):
     def describe(self) -> str:
         return f"{self._gpu.device.name()}, double-float, libdxcompiler {'.'.join(map(str, DxCompiler().version))}"
 
-    def kernel(self, program: Program) -> PairKernel:
+    def kernel(self, program: Program) -> DoubleFloatKernel:
         return DxilKernel(program, self._gpu)
 
     def solve(self, matrices: DeviceArray, rhs: DeviceArray) -> DeviceArray:

@@ -13,7 +13,8 @@ from rlx_mc.errors import InputError
 VARIABLE = "RLXMC_METAL_CONVERTER"
 
 _REMEDY = "install Apple's Metal shader converter, which developer.apple.com offers for macOS and Windows"
-_COMPUTE_STAGE, _COPY_BYTECODE = 8, 1
+_COMPUTE_STAGE = 8
+_COPY_BYTECODE = 1
 _KINDS = {3: "SRV", 4: "UAV"}
 # From version 4 on, the converter assumes that numbers are finite unless it is told otherwise.
 _KEEP_NAN_AND_INFINITY = 1 << 9
@@ -58,7 +59,8 @@ def library() -> ctypes.CDLL:
 
 def convert(container: bytes) -> Converted:
     """Converts a DXIL container. It has no root signature, so the converter lays the resources out by itself."""
-    functions, objects = library(), ExitStack()
+    functions = library()
+    objects = ExitStack()
 
     def call(name: str, *arguments: Any, result: Any = None) -> Any:
         function = functions[f"IR{name}"]
@@ -71,7 +73,8 @@ def convert(container: bytes) -> Converted:
         return made
 
     with objects:
-        compiler, error = owned("Compiler", "CompilerCreate"), c_void_p()
+        compiler = owned("Compiler", "CompilerCreate")
+        error = c_void_p()
         call("CompilerSetCompatibilityFlags", compiler, _KEEP_NAN_AND_INFINITY)
         source = owned("Object", "ObjectCreateFromDXIL", container, c_size_t(len(container)), _COPY_BYTECODE)
         output = owned("Object", "CompilerAllocCompileAndLink", compiler, None, source, byref(error))

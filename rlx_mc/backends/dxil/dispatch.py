@@ -57,7 +57,8 @@ class Pipeline:
     def __init__(self, shader: Shader, gpu: Gpu | None = None) -> None:
         self._gpu = gpu = gpu or Gpu()
         converted = convert(shader.container)
-        self._group, self._locations = shader.group, converted.locations
+        self._group = shader.group
+        self._locations = converted.locations
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "kernel.metallib")
             path.write_bytes(converted.metallib)
@@ -68,7 +69,8 @@ class Pipeline:
 
     def __call__(self, groups: tuple[int, int, int], *arrays: NDArray[Any]) -> None:
         """Runs so many groups of threads on an array for each buffer argument, and updates those that are stored to."""
-        gpu, metal = self._gpu, self._gpu.metal
+        gpu = self._gpu
+        metal = self._gpu.metal
         if len(arrays) < (needed := max((location.slot + 1 for location in self._locations), default=0)):
             raise TypeError(f"the kernel uses {needed} buffers, not {len(arrays)}")
         with gpu.objc.autorelease_pool():
@@ -90,7 +92,8 @@ class Pipeline:
             if commands.error() is not None:
                 raise _failure(commands.error())
             for slot in written:
-                array, memory = arrays[slot], buffers[slot].contents().as_buffer(buffers[slot].length())
+                array = arrays[slot]
+                memory = buffers[slot].contents().as_buffer(buffers[slot].length())
                 array[...] = np.frombuffer(memory, array.dtype, array.size).reshape(array.shape)
 
 

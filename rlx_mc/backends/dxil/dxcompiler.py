@@ -23,11 +23,19 @@ _VALIDATOR = "8ca3e215-f728-4cf3-8cdd-88af917587a1", "a6e82bd2-1fd7-4826-9811-28
 _VERSION_INFO = _VALIDATOR[0], "b04f5b50-2059-4f12-a8ff-a1e0cde1cc7e"
 _COMPILER = "73e22d93-e6ce-47f3-b5bf-f0664f39c1b0", "8c210bf3-011f-4422-8d70-6f9acb8db617"
 # Where each method is in the table of its interface
-_RELEASE, _GET_VERSION, _ASSEMBLE, _VALIDATE, _DISASSEMBLE, _COPY_TO_BLOB = 2, 3, 3, 3, 5, 7
-_GET_STATUS, _GET_RESULT, _GET_ERRORS = 3, 4, 5
-_GET_POINTER, _GET_SIZE = 3, 4
+_RELEASE = 2
+_GET_VERSION = 3
+_ASSEMBLE = 3
+_VALIDATE = 3
+_DISASSEMBLE = 5
+_COPY_TO_BLOB = 7
+_GET_STATUS = 3
+_GET_RESULT = 4
+_GET_ERRORS = 5
+_GET_POINTER = 3
+_GET_SIZE = 4
 _IN_PLACE = 1  # lets a validator that can sign the container do so
-_MOST_LINES = 6
+_MAX_LINES = 6
 
 
 def _folders() -> Iterator[Path]:
@@ -55,7 +63,8 @@ class DxCompiler:
         self._library = libraries.load("dxcompiler", VARIABLE, _folders(), _REMEDY)
         if not hasattr(self._library, "DxcCreateInstance"):
             raise InputError(f"{VARIABLE} names some other library than libdxcompiler; {_REMEDY}")
-        major, minor = c_uint32(), c_uint32()
+        major = c_uint32()
+        minor = c_uint32()
         # Old builds for Unix have a destructor in this place, which leaves 0.0. So the object is not released.
         _call(self._create(*_VERSION_INFO), _GET_VERSION, byref(major), byref(minor))
         self.version = major.value, minor.value
@@ -110,5 +119,5 @@ def _checked(objects: ExitStack, outcome: c_void_p, tool: str) -> c_void_p:
     _call(outcome, _GET_STATUS, byref(status))
     if status.value < 0:
         lines = _content(_made(objects, outcome, _GET_ERRORS)).strip(b"\0\n").decode(errors="replace").splitlines()
-        raise InputError("\n".join([f"Microsoft's {tool} refuses the kernel:", *lines[:_MOST_LINES]]))
+        raise InputError("\n".join([f"Microsoft's {tool} refuses the kernel:", *lines[:_MAX_LINES]]))
     return outcome

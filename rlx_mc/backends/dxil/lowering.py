@@ -10,19 +10,21 @@ from typing import Any
 
 from rlx_mc.backends.dxil.intrinsics import intrinsic
 from rlx_mc.backends.dxil.module import OVERLOADS, Module, word
-from rlx_mc.backends.dxil.reader import Function, Instruction, Kernel, Layout, Scalar, real, refusal
+from rlx_mc.backends.dxil.reader import Layout, LlvmFunction, LlvmInstruction, LlvmKernel, LlvmScalar, real, refusal
 
-_THREAD_ID, _RAW_BUFFER_LOAD, _RAW_BUFFER_STORE = 93, 139, 140
+_THREAD_ID = 93
+_RAW_BUFFER_LOAD = 139
+_RAW_BUFFER_STORE = 140
 _BINARY = {"fadd", "fsub", "fmul", "fdiv", "frem", "add", "sub", "mul", "udiv", "sdiv", "urem", "srem"}
 _BINARY |= {"and", "or", "xor", "shl", "lshr", "ashr"}
 _CONVERSIONS = {"fptosi", "fptoui", "sitofp", "uitofp"}
 _CASTS = _CONVERSIONS | {"trunc", "zext", "sext", "fptrunc", "fpext", "bitcast"}
 _BYTES = {"i32": 4, "float": 4, "i64": 8, "double": 8}
-_ONE_ELEMENT = Scalar("i8", "1")  # the mask of an access
+_ONE_ELEMENT = LlvmScalar("i8", "1")  # the mask of an access
 
 
 @dataclass(frozen=True)
-class _Array:
+class _LocalArray:
     name: str
     element: str
     length: int
@@ -30,22 +32,22 @@ class _Array:
 
 @dataclass(frozen=True)
 class _Pointer:
-    base: int | _Array  # a buffer's slot, or a local array
-    offset: Scalar  # in bytes
+    base: int | _LocalArray  # a buffer's slot, or a local array
+    offset: LlvmScalar  # in bytes
 
 
-# The value of each name: a `Scalar`, a `_Pointer`, or a dict of the fields of a structure or a vector.
+# The value of each name: a `LlvmScalar`, a `_Pointer`, or a dict of the fields of a structure or a vector.
 _Values = dict[str, Any]
 
 
-def lower(kernel: Kernel, group: Sequence[int]) -> str:
+def lower(kernel: LlvmKernel, group: Sequence[int]) -> str:
     """Rewrites `kernel` as a shader. Buffers take slots in order: one that is stored to is a UAV, any other an SRV."""
-    lowering = _Lowering(kernel)
+    lowering = _ShaderLowering(kernel)
     lowering.kernel()
     return lowering.module.text(kernel.name, group)
 
 
-def _in_order(function: Function) -> list[str]:
+def _in_order(function: LlvmFunction) -> list[str]:
     """The blocks that can be reached, each after one of its predecessors, and so after those that dominate it."""
     order = dict.fromkeys([next(iter(function.blocks))])
     pending = list(order)
@@ -57,14 +59,17 @@ def _in_order(function: Function) -> list[str]:
     return list(order)
 
 
-class _Lowering:
-    def __init__(self, kernel: Kernel) -> None:
-        self.module, self._kernel = Module(), kernel
+class _ShaderLowering:
+    def __init__(self, kernel: LlvmKernel) -> None:
+        self.module = Module()
+        self._kernel = kernel
         self._labels = {name: f"b{k}" for k, name in enumerate(_in_order(kernel.body))}
         self._calls: list[str] = []
 
     def kernel(self) -> None:
-        values, lines, phis = self._arguments(), self.module.lines, []
+        values = self._arguments()
+        lines = self.module.lines
+        phis = []
         lines.append("br label %b0")
         for name, label in self._labels.items():
             lines.append(f"{label}:")
@@ -82,11 +87,14 @@ class _Lowering:
             lines[line] += ", ".join(f"[{_value(v, values).text}, %{self._labels[block]}]" for v, block in edges)
 
     def _arguments(self) -> _Values:
-        module, values, slot = self.module, {}, 0
+        module = self.module
+        values = {}
+        slot = 0
         for number, (name, type) in enumerate(self._kernel.body.parameters.items(), 1):
             value: Any
             if type.startswith("ptr"):
-                value, slot = _Pointer(slot, word(0)), slot + 1
+                value = _Pointer(slot, word(0))
+                slot = slot + 1
             elif type == "<3 x i32>":
                 axes = [module.operation("i32", "threadId.i32", _THREAD_ID, word(axis)) for axis in range(3)]
                 value = {(axis,): module.let("i32", call) for axis, call in enumerate(axes)}
@@ -98,7 +106,7 @@ class _Lowering:
             values[name] = value
         return values
 
-    def _jump(self, x: Instruction, values: _Values) -> str:
+    def _jump(self, x: LlvmInstruction, values: _Values) -> str:
         match x.op, x.operands:
             case "br", [str(target)]:
                 return f"br label %{self._labels[target]}"
@@ -109,28 +117,29 @@ class _Lowering:
         raise refusal(f"the result of {self._kernel.name}", "store it in a buffer")
 
     @staticmethod
-    def _must_be_a_number(x: Instruction) -> None:
+    def _must_be_a_number(x: LlvmInstruction) -> None:
         if "ptr" in x.type:
             raise refusal(f"a memref that is chosen at run time (`{x.op}`)", "branch around each access")
 
-    def _instruction(self, x: Instruction, values: _Values) -> Any:
-        module, op = self.module, x.op
+    def _instruction(self, x: LlvmInstruction, values: _Values) -> Any:
+        module = self.module
+        op = x.op
         if op == "call":
             return self._call(str(x.operands[-1]), [_value(v, values) for v in x.operands[:-1]])
         operands = [_value(v, values) for v in x.operands]
         if op == "fdiv" or op in _CONVERSIONS:
             module.needs_double_extensions |= "double" in (x.type, getattr(operands[0], "type", ""))
         match op, operands:
-            case _, [Scalar() as a, Scalar() as b] if op in _BINARY:
+            case _, [LlvmScalar() as a, LlvmScalar() as b] if op in _BINARY:
                 return module.let(x.type, f"{op} {a}, {b.text}")
-            case (("icmp" | "fcmp"), [Scalar() as a, Scalar() as b]):
+            case (("icmp" | "fcmp"), [LlvmScalar() as a, LlvmScalar() as b]):
                 return module.let(x.type, f"{op} {x.detail} {a}, {b.text}")
             case "select", [condition, a, b]:
                 self._must_be_a_number(x)
                 return module.let(x.type, f"select {condition}, {a}, {b}")
-            case _, [Scalar() as a] if op in _CASTS:
+            case _, [LlvmScalar() as a] if op in _CASTS:
                 return module.let(x.type, f"{op} {a} to {x.type}")
-            case "fneg", [Scalar() as a]:
+            case "fneg", [LlvmScalar() as a]:
                 return module.let(x.type, f"fsub {real(x.type, -0.0)}, {a.text}")
             case (("freeze" | "addrspacecast"), [a]):
                 return a
@@ -138,7 +147,7 @@ class _Lowering:
                 return (fields if isinstance(fields, dict) else {}) | {x.detail: field}
             case "extractvalue", [dict() as fields] if x.detail in fields:
                 return fields[x.detail]
-            case "extractelement", [dict() as axes, Scalar(text="0" | "1" | "2" as axis)]:
+            case "extractelement", [dict() as axes, LlvmScalar(text="0" | "1" | "2" as axis)]:
                 return axes[(int(axis),)]
             case "alloca", [count]:
                 return self._array(x.detail, count)
@@ -146,7 +155,7 @@ class _Lowering:
                 return self._moved(pointer, x.detail, indices)
             case "load", [_Pointer() as pointer]:
                 return self._load(pointer, x.type)
-            case "store", [Scalar() as value, _Pointer() as pointer]:
+            case "store", [LlvmScalar() as value, _Pointer() as pointer]:
                 return self._store(pointer, value)
         raise refusal(f"`{op}`" if x.type == "void" else f"`{op}` of {x.type}")
 
@@ -155,14 +164,15 @@ class _Lowering:
             return None
         if name.startswith("llvm.memcpy") or name == "memrefCopy":
             raise refusal("memref.copy", "copy in a loop")
-        if name.startswith("llvm.") and all(isinstance(x, Scalar) for x in arguments):
+        if name.startswith("llvm.") and all(isinstance(x, LlvmScalar) for x in arguments):
             return intrinsic(self.module, name, arguments)
         if name == "malloc":
             raise refusal("memref.alloc", "use memref.alloca")
         if name not in self._kernel.callees or name in self._calls:
             raise refusal(f"the call of {name}", "a function must have a body, and may not call itself")
         callee = self._kernel.callees[name]
-        values, ((*body, last),) = dict(zip(callee.parameters, arguments, strict=True)), callee.blocks.values()
+        values = dict(zip(callee.parameters, arguments, strict=True))
+        ((*body, last),) = callee.blocks.values()
         self._calls.append(name)
         for x in body:
             values[x.name] = self._instruction(x, values)
@@ -171,16 +181,19 @@ class _Lowering:
 
     # Memory
 
-    def _array(self, layout: Layout, count: Scalar) -> _Pointer:
+    def _array(self, layout: Layout, count: LlvmScalar) -> _Pointer:
         if not count.text.isdigit():
             raise refusal("a local array of dynamic size")
         _size(layout.element)
-        array = _Array(f"%array{len(self.module.entry)}", layout.element, int(count.text) * math.prod(layout.shape))
+        array = _LocalArray(
+            f"%array{len(self.module.entry)}", layout.element, int(count.text) * math.prod(layout.shape)
+        )
         self.module.entry.append(f"{array.name} = alloca [{array.length} x {array.element}]")
         return _Pointer(array, word(0))
 
-    def _moved(self, pointer: _Pointer, layout: Layout, indices: list[Scalar]) -> _Pointer:
-        let, offset = self.module.let, pointer.offset
+    def _moved(self, pointer: _Pointer, layout: Layout, indices: list[LlvmScalar]) -> _Pointer:
+        let = self.module.let
+        offset = pointer.offset
         for depth, index in enumerate(indices):
             stride = layout.element_bytes * math.prod(layout.shape[depth:])
             if not index.text.startswith("%"):
@@ -191,17 +204,20 @@ class _Lowering:
             offset = step if offset.text == "0" else let("i32", f"add {offset}, {step.text}")
         return replace(pointer, offset=offset)
 
-    def _element(self, array: _Array, offset: Scalar, type: str) -> Scalar:
+    def _element(self, array: _LocalArray, offset: LlvmScalar, type: str) -> LlvmScalar:
         if type != array.element:
             raise refusal(f"an access to a local array of {array.element} as {type}")
-        index, whole = self.module.let("i32", f"udiv {offset}, {_size(type)}"), f"[{array.length} x {type}]"
+        index = self.module.let("i32", f"udiv {offset}, {_size(type)}")
+        whole = f"[{array.length} x {type}]"
         return self.module.let(f"{type}*", f"getelementptr {whole}, {whole}* {array.name}, i32 0, {index}")
 
-    def _load(self, pointer: _Pointer, type: str) -> Scalar:
-        module, size = self.module, _size(type)
-        if isinstance(pointer.base, _Array):
+    def _load(self, pointer: _Pointer, type: str) -> LlvmScalar:
+        module = self.module
+        size = _size(type)
+        if isinstance(pointer.base, _LocalArray):
             return module.let(type, f"load {type}, {self._element(pointer.base, pointer.offset, type)}, align {size}")
-        result, four = f"%dx.types.ResRet.{OVERLOADS[type]}", f"%v{len(module.lines)}"
+        result = f"%dx.types.ResRet.{OVERLOADS[type]}"
+        four = f"%v{len(module.lines)}"
         place = module.handle(pointer.base, is_written=False), pointer.offset, word("undef")
         name = f"rawBufferLoad.{OVERLOADS[type]}"
         module.lines.append(
@@ -209,19 +225,21 @@ class _Lowering:
         )
         return module.let(type, f"extractvalue {result} {four}, 0")
 
-    def _store(self, pointer: _Pointer, value: Scalar) -> None:
-        module, size = self.module, _size(value.type)
-        if isinstance(pointer.base, _Array):
+    def _store(self, pointer: _Pointer, value: LlvmScalar) -> None:
+        module = self.module
+        size = _size(value.type)
+        if isinstance(pointer.base, _LocalArray):
             line = f"store {value}, {self._element(pointer.base, pointer.offset, value.type)}, align {size}"
         else:
             place = module.handle(pointer.base, is_written=True), pointer.offset, word("undef")
-            name, four = f"rawBufferStore.{OVERLOADS[value.type]}", [value, *[Scalar(value.type, "undef")] * 3]
+            name = f"rawBufferStore.{OVERLOADS[value.type]}"
+            four = [value, *[LlvmScalar(value.type, "undef")] * 3]
             line = module.operation("void", name, _RAW_BUFFER_STORE, *place, *four, _ONE_ELEMENT, word(size))
         module.lines.append(line)
 
 
-def _value(operand: Scalar | str, values: _Values) -> Any:
-    if isinstance(operand, Scalar):
+def _value(operand: LlvmScalar | str, values: _Values) -> Any:
+    if isinstance(operand, LlvmScalar):
         return operand
     if operand not in values:
         raise refusal(f"the address of {operand}")

@@ -36,7 +36,7 @@ _ON_INTEGERS = {
     "eq": "arith.cmpi eq,",
     "select": "arith.select",
 }
-_MOST_ELEMENTS = 2**27  # a memref that becomes a bare pointer needs a static size, and a bound will do
+_MAX_ELEMENTS = 2**27  # a memref that becomes a bare pointer needs a static size, and a bound will do
 
 
 def source(program: Program) -> str:
@@ -44,7 +44,7 @@ def source(program: Program) -> str:
 
     Its buffers are the program's parameters, then the scratch, then the number of the first tile.
     """
-    return _Writer(program).module()
+    return _MlirWriter(program).module()
 
 
 def _type(x: Any) -> str:
@@ -56,12 +56,13 @@ def _type(x: Any) -> str:
 def _memref(memory: Memory) -> str:
     element = "i32" if memory.space is Space.TABLE and memory.type is Type.INT else _TYPES[memory.type]
     is_scalar = memory.space in (Space.CELL, Space.COUNTER, Space.SCALAR)
-    return f"memref<{element}>" if is_scalar else f"memref<{_MOST_ELEMENTS}x{element}>"
+    return f"memref<{element}>" if is_scalar else f"memref<{_MAX_ELEMENTS}x{element}>"
 
 
-class _Writer:
+class _MlirWriter:
     def __init__(self, program: Program) -> None:
-        self.program, self.depth = program, 1
+        self.program = program
+        self.depth = 1
         self.lines: list[str] = []
         self.names: dict[Instruction | Memory | Block, str] = {}
         self.constants: dict[str, str] = {}
@@ -78,7 +79,8 @@ class _Writer:
         return [f"func.func private @{function.name}({parameters}) -> ({types}) {{", *self.finish()]
 
     def kernel(self) -> list[str]:
-        program, let = self.program, self.let
+        program = self.program
+        let = self.let
         self.names.update({memory: f"%p{k}" for k, memory in enumerate(program.parameters)})
         thread = let(f"arith.extui {let('vector.extract %thread[0] : i32 from vector<3xi32>')} : i32 to i64")
         self.tile = let(f"arith.divui {thread}, {self.operand(TILE)} : i64")
@@ -92,7 +94,7 @@ class _Writer:
         return [
             "func.func @draws(",
             *[f"    {self.names[memory]}: {_memref(memory)},  // {memory.name}" for memory in program.parameters],
-            f"    %scratch: memref<{_MOST_ELEMENTS}xf32>,  // {program.scratch} rows a tile",
+            f"    %scratch: memref<{_MAX_ELEMENTS}xf32>,  // {program.scratch} rows a tile",
             "    %first_tile: memref<i64>,",
             f'    %thread: vector<3xi32>) attributes {{passthrough = [["hlsl.numthreads", "{TILE},1,1"]]}} {{',
             *self.finish(),
@@ -100,7 +102,8 @@ class _Writer:
 
     def finish(self) -> list[str]:
         lines = [*[f"  {name} = arith.constant {value}" for value, name in self.constants.items()], *self.lines, "}"]
-        self.lines, self.constants = [], {}
+        self.lines = []
+        self.constants = {}
         return lines
 
     def write(self, line: str) -> None:
@@ -125,7 +128,8 @@ class _Writer:
         """The operands and type of a load or a store."""
         if memory.space in (Space.CELL, Space.COUNTER, Space.SCALAR):
             return f"{self.names[memory]}[] : {_memref(memory)}"
-        at, is_scratch = self.operand(index), memory.space is Space.SCRATCH
+        at = self.operand(index)
+        is_scratch = memory.space is Space.SCRATCH
         if memory.space is not Space.TABLE:
             rows = self.program.scratch if is_scratch else memory.size
             first = self.let(f"arith.muli {self.tile}, {self.operand(rows)} : i64")
@@ -165,7 +169,8 @@ class _Writer:
         self.write("}")
 
     def value(self, instruction: Instruction) -> str:
-        operands, let = instruction.operands, self.let
+        operands = instruction.operands
+        let = self.let
         match instruction.op:
             case "tile":
                 return let(f"arith.addi {let('memref.load %first_tile[] : memref<i64>')}, {self.tile} : i64")
@@ -189,7 +194,8 @@ class _Writer:
         return self.arithmetic(instruction.op, [self.operand(x) for x in operands], _type(operands[-1]))
 
     def arithmetic(self, op: str, operands: list[str], type: str) -> str:
-        a, let = operands[0], self.let
+        a = operands[0]
+        let = self.let
 
         def word(op: str, x: str, number: int) -> str:
             return let(f"arith.{op} {x}, {self.constant(f'{number} : i32')} : i32")
@@ -210,5 +216,6 @@ class _Writer:
             case "to_int":
                 return let(f"arith.fptosi {a} : f32 to i64")
             case "mul32":
-                op, operands = "mul", [let(f"arith.andi {x}, {self.operand(2**32 - 1)} : i64") for x in operands]
+                op = "mul"
+                operands = [let(f"arith.andi {x}, {self.operand(2**32 - 1)} : i64") for x in operands]
         return let(f"{(_ON_SINGLES if type == 'f32' else _ON_INTEGERS)[op]} {', '.join(operands)} : {type}")

@@ -35,7 +35,7 @@ _PASSES = (
     "cse",
     _CENSUS,
 )
-_MOST_LETTERS = 600  # of a diagnostic, which may go on to print the whole module
+_MAX_LETTERS = 600  # of a diagnostic, which may go on to print the whole module
 
 
 def find(tool: str) -> str:
@@ -69,5 +69,5 @@ def _run(tool: str, option: str, text: str) -> subprocess.CompletedProcess[str]:
     if done.returncode:
         lines = done.stderr[max(done.stderr.find("<stdin>:"), 0) :].replace("<stdin>:", "line ").splitlines()
         diagnostic = "\n".join(lines[:2])
-        raise InputError(f"{tool} refuses the kernel: {diagnostic[:_MOST_LETTERS]}")
+        raise InputError(f"{tool} refuses the kernel: {diagnostic[:_MAX_LETTERS]}")
     return done

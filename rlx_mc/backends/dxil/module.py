@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 
-from rlx_mc.backends.dxil.reader import Scalar, refusal
+from rlx_mc.backends.dxil.reader import LlvmScalar, refusal
 
 HANDLE = "%dx.types.Handle"
 OVERLOADS = {"i32": "i32", "i64": "i64", "float": "f32", "double": "f64"}
 
 _MODEL = 6, 3  # the first whose raw buffers hold 64-bit numbers
-_CREATE_HANDLE, _RAW_BUFFER = 57, 11
-_DOUBLES, _RAW_BUFFERS, _DOUBLE_EXTENSIONS, _MANY_UAVS, _INT64 = 1 << 2, 1 << 4, 1 << 6, 1 << 15, 1 << 20
+_CREATE_HANDLE = 57
+_RAW_BUFFER = 11
+_DOUBLES = 1 << 2
+_RAW_BUFFERS = 1 << 4
+_DOUBLE_EXTENSIONS = 1 << 6
+_MANY_UAVS = 1 << 15
+_INT64 = 1 << 20
 _EFFECTS = {"createHandle": "readonly", "rawBufferLoad": "readonly", "rawBufferStore": ""}  # the others: readnone
 _HEAD = f"""\
 target datalayout = "e-m:e-p:32:32-i1:32-i8:32-i16:32-i32:32-i64:64-f16:32-f32:32-f64:64-n8:16:32:64"
@@ -19,8 +24,8 @@ target triple = "dxil-ms-dx"
 %struct.RWByteAddressBuffer = type {{ i32 }}"""
 
 
-def word(x: int | str) -> Scalar:
-    return Scalar("i32", str(x))
+def word(x: int | str) -> LlvmScalar:
+    return LlvmScalar("i32", str(x))
 
 
 class Module:
@@ -33,24 +38,25 @@ class Module:
         self.needs_double_extensions = False
         self._declarations: dict[str, str] = {}
 
-    def let(self, type: str, expression: str) -> Scalar:
+    def let(self, type: str, expression: str) -> LlvmScalar:
         if type not in OVERLOADS and type != "i1" and not type.endswith("*"):
             raise refusal(f"values of type {type}", "use i1, i32, i64, index, f32 or f64")
         name = f"%v{len(self.lines)}"
         self.lines.append(f"{name} = {expression}")
-        return Scalar(type, name)
+        return LlvmScalar(type, name)
 
-    def operation(self, result: str, name: str, code: int, *operands: Scalar) -> str:
+    def operation(self, result: str, name: str, code: int, *operands: LlvmScalar) -> str:
         """The text of a call. `name` is the operation's class and overload."""
         if name not in self._declarations:
-            types, effect = ", ".join(x.type for x in operands), _EFFECTS.get(name.partition(".")[0], "readnone")
+            types = ", ".join(x.type for x in operands)
+            effect = _EFFECTS.get(name.partition(".")[0], "readnone")
             self._declarations[name] = f"declare {result} @dx.op.{name}(i32, {types}) nounwind {effect}"
         precise = ", !dx.precise !0" if result in ("float", "double") else ""
         return f"call {result} @dx.op.{name}(i32 {code}, {', '.join(map(str, operands))}){precise}"
 
-    def handle(self, slot: int, is_written: bool) -> Scalar:
+    def handle(self, slot: int, is_written: bool) -> LlvmScalar:
         self.is_written[slot] = is_written or self.is_written.get(slot, False)
-        return Scalar(HANDLE, f"%buffer{slot}")
+        return LlvmScalar(HANDLE, f"%buffer{slot}")
 
     def text(self, name: str, group: Sequence[int]) -> str:
         srvs, uavs = (
@@ -59,7 +65,13 @@ class Module:
         handles = [
             f"%buffer{slot} = "
             + self.operation(
-                HANDLE, "createHandle", _CREATE_HANDLE, Scalar("i8", str(kind)), word(k), word(slot), Scalar("i1", "0")
+                HANDLE,
+                "createHandle",
+                _CREATE_HANDLE,
+                LlvmScalar("i8", str(kind)),
+                word(k),
+                word(slot),
+                LlvmScalar("i1", "0"),
             )
             for kind, slots in enumerate((srvs, uavs))
             for k, slot in enumerate(slots)

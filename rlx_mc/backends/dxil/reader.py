@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import llvmlite.binding as binding
 from llvmlite.binding import ValueKind
 
-from rlx_mc.backends.cpu import Target
+from rlx_mc.backends.cpu.backend import Target
 from rlx_mc.backends.dxil import mlir_tools
 from rlx_mc.errors import InputError, listing
 
@@ -17,7 +17,7 @@ _NAMED = {ValueKind.instruction, ValueKind.argument, ValueKind.basic_block, Valu
 _GROUP = b'"hlsl.numthreads"='
 
 
-class Scalar(NamedTuple):
+class LlvmScalar(NamedTuple):
     """A number as DXIL writes it: a literal, or the name of a value."""
 
     type: str
@@ -35,7 +35,7 @@ class Layout(NamedTuple):
     shape: tuple[int, ...]
 
 
-class Instruction(NamedTuple):
+class LlvmInstruction(NamedTuple):
     """One LLVM instruction, whose operands are constants or the names of values, blocks and functions.
 
     `detail` is a comparison's predicate, a field's position, the `Layout` of memory, or a phi's blocks.
@@ -44,36 +44,36 @@ class Instruction(NamedTuple):
     name: str
     op: str
     type: str
-    operands: list[Scalar | str]
+    operands: list[LlvmScalar | str]
     detail: Any
 
 
-class Function(NamedTuple):
+class LlvmFunction(NamedTuple):
     """One LLVM function."""
 
     parameters: dict[str, str]  # their types, by name
-    blocks: dict[str, list[Instruction]]
+    blocks: dict[str, list[LlvmInstruction]]
 
 
-class Kernel(NamedTuple):
+class LlvmKernel(NamedTuple):
     """The entry function of a module, with what it needs."""
 
     name: str
     group: str | None  # its attribute hlsl.numthreads
-    body: Function
-    callees: dict[str, Function]  # each is one block
+    body: LlvmFunction
+    callees: dict[str, LlvmFunction]  # each is one block
 
 
 def refusal(what: str, remedy: str = "") -> InputError:
     return InputError(f"cannot lower {what} to DXIL{f'; {remedy}' if remedy else ''}")
 
 
-def real(type: str, x: float) -> Scalar:
+def real(type: str, x: float) -> LlvmScalar:
     rounded = struct.unpack("f", struct.pack("f", x))[0] if type == "float" else x
-    return Scalar(type, f"0x{struct.pack('>d', rounded).hex()}")
+    return LlvmScalar(type, f"0x{struct.pack('>d', rounded).hex()}")
 
 
-def read(llvm_ir: str, entry: str | None) -> Kernel:
+def read(llvm_ir: str, entry: str | None) -> LlvmKernel:
     try:
         module = binding.parse_assembly(llvm_ir, binding.create_context())
     except RuntimeError as error:
@@ -89,7 +89,7 @@ def read(llvm_ir: str, entry: str | None) -> Kernel:
     attributes = [word for group in kernel.attributes for word in group.split(b'" ')]
     groups = [word.partition(_GROUP)[2].strip(b'"').decode() for word in attributes if _GROUP in word]
     callees = [f for f in module.functions if f.name != entry and not f.is_declaration and len(list(f.blocks)) == 1]
-    return Kernel(entry, groups[0] if groups else None, _function(kernel), {f.name: _function(f) for f in callees})
+    return LlvmKernel(entry, groups[0] if groups else None, _function(kernel), {f.name: _function(f) for f in callees})
 
 
 def _entry(defined: dict[str, Any], wanted: str | None) -> str:
@@ -122,29 +122,30 @@ def _tidy(module: Any) -> None:
     passes.run(module, binding.create_pass_builder(Target().machine(0), binding.create_pipeline_tuning_options(0)))
 
 
-def _function(function: Any) -> Function:
+def _function(function: Any) -> LlvmFunction:
     blocks = {block.name: [*map(_instruction, block.instructions)] for block in function.blocks}
-    return Function({x.name: str(x.type) for x in function.arguments}, blocks)
+    return LlvmFunction({x.name: str(x.type) for x in function.arguments}, blocks)
 
 
-def _instruction(x: Any) -> Instruction:
+def _instruction(x: Any) -> LlvmInstruction:
     op = x.opcode
-    return Instruction(x.name, op, str(x.type), [*map(_operand, x.operands)], _detail(x, op))
+    return LlvmInstruction(x.name, op, str(x.type), [*map(_operand, x.operands)], _detail(x, op))
 
 
-def _operand(x: Any) -> Scalar | str:
+def _operand(x: Any) -> LlvmScalar | str:
     kind = x.value_kind
     if kind in _NAMED:
         return str(x.name)
     type = str(x.type)
     match kind:
         case ValueKind.constant_int if not x.type.is_vector:
-            number, bits = x.get_constant_value(), x.type.type_width
-            return Scalar(type, str(number - (number >> (bits - 1) << bits) if bits > 1 else bool(number)).lower())
+            number = x.get_constant_value()
+            bits = x.type.type_width
+            return LlvmScalar(type, str(number - (number >> (bits - 1) << bits) if bits > 1 else bool(number)).lower())
         case ValueKind.constant_fp if not x.type.is_vector:
             return real(type, x.get_constant_value(round_fp=True))
         case ValueKind.undef_value | ValueKind.poison_value:
-            return Scalar(type, "undef")
+            return LlvmScalar(type, "undef")
         case ValueKind.global_variable:
             raise refusal(f"the global {x.name}", "pass it as a buffer")
     raise refusal(f"the constant `{x}`")
@@ -168,7 +169,8 @@ def _layout(text: str) -> Layout:
     if "{" in text or "%" in text:
         raise refusal("a structure in memory")
     module = binding.parse_assembly(f"@x = external global {text}")
-    type, shape = module.get_global_variable("x").global_value_type, []
+    type = module.get_global_variable("x").global_value_type
+    shape = []
     while type.is_array:
         shape.append(type.element_count)
         type = next(iter(type.elements))

@@ -10,7 +10,8 @@ from rlx_mc.backends.dxil.dxcompiler import DxCompiler
 from rlx_mc.errors import InputError, Place
 
 _DEFAULT_GROUP = "64,1,1"
-_MOST_THREADS, _MOST_DEPTH = 1024, 64  # of a group
+_MAX_THREADS = 1024  # of a group
+_MAX_DEPTH = 64  # of a group
 _KINDS = {4: "SRV", 7: "UAV"}  # the raw buffers among the resource types of the part PSV0
 _GROUP_AT = 36  # bytes into that part's runtime information
 
@@ -56,9 +57,9 @@ def require_mlir() -> None:
 
 def _group(text: str) -> list[int]:
     sizes = [int(size) if size.strip().isdecimal() else 0 for size in text.split(",")]
-    if len(sizes) != 3 or not 0 < math.prod(sizes) <= _MOST_THREADS or sizes[2] > _MOST_DEPTH:
+    if len(sizes) != 3 or not 0 < math.prod(sizes) <= _MAX_THREADS or sizes[2] > _MAX_DEPTH:
         raise InputError(
-            f"a group of {text} threads is invalid; give x,y,z: at most {_MOST_THREADS} in all, {_MOST_DEPTH} in z"
+            f"a group of {text} threads is invalid; give x,y,z: at most {_MAX_THREADS} in all, {_MAX_DEPTH} in z"
         )
     return sizes
 
@@ -71,7 +72,8 @@ def reflect(container: bytes) -> Shader:
 
     (parts,) = words(28, 1)  # after the magic word, the hash, the version and the size
     (start,) = [at + 8 for at in words(32, parts) if container[at : at + 4] == b"PSV0"]
-    (information_bytes,), (x, y, z) = words(start, 1), words(start + 4 + _GROUP_AT, 3)
+    (information_bytes,) = words(start, 1)
+    x, y, z = words(start + 4 + _GROUP_AT, 3)
     table = start + 4 + information_bytes
     count, stride = words(table, 2)
     rows = [words(table + 8 + k * stride, 3) for k in range(count)]

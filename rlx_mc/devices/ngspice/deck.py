@@ -9,8 +9,8 @@ from typing import Any
 from rlx_mc.devices.base import Part
 from rlx_mc.devices.ngspice.names import UniqueNames
 from rlx_mc.errors import InputError
+from rlx_mc.netlist.expressions.terms import Formula, RuntimeParameter, Variable, substitute
 from rlx_mc.netlist.scope import GROUND, Globals
-from rlx_mc.netlist.terms import Formula, Knob, Variable, substitute
 
 
 class InexpressibleError(Exception):
@@ -42,10 +42,13 @@ class NgspiceDeck:
         top_level_nodes: Sequence[str],
         shared: Globals,
         variates: Mapping[str, float],
-        knobs: Mapping[str, float],
+        runtime_parameters: Mapping[str, float],
     ) -> None:
-        self.parts, self.top_level_nodes, self.globals = parts, top_level_nodes, shared
-        self._variates, self.knobs = variates, knobs
+        self.parts = parts
+        self.top_level_nodes = top_level_nodes
+        self.globals = shared
+        self._variates = variates
+        self.runtime_parameters = runtime_parameters
         self.lines: list[str] = []
         self.warnings: list[str] = []
         self.models: dict[tuple[str, str], str] = {}  # names, by the original's name and the card's text
@@ -55,7 +58,8 @@ class NgspiceDeck:
         self._done: dict[Formula, Any] = {}
         self._counts: Counter[str] = Counter()
         self._nodes = UniqueNames([GROUND, *[node for part in parts.values() for node in part.nodes.values()]])
-        self._parts, self._models = UniqueNames(parts), UniqueNames([*top_level_nodes, GROUND])
+        self._parts = UniqueNames(parts)
+        self._models = UniqueNames([*top_level_nodes, GROUND])
         self.temperature: float = self.value(shared.temperature)
         self.tnom = float(shared.options.get("tnom", 27.0))
 
@@ -66,7 +70,7 @@ class NgspiceDeck:
     def _leaf(self, leaf: Formula) -> Any:
         if isinstance(leaf, Variable):
             return self._variates[leaf.name]
-        return self.knobs.get(leaf.name, leaf.default) if isinstance(leaf, Knob) else leaf
+        return self.runtime_parameters.get(leaf.name, leaf.default) if isinstance(leaf, RuntimeParameter) else leaf
 
     def node(self, name: str) -> str:
         return self._nodes.of(name, name)

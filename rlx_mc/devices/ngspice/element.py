@@ -6,8 +6,8 @@ from rlx_mc.devices.base import Part, temperature_factor
 from rlx_mc.devices.ngspice.deck import NgspiceDeck, assignments
 from rlx_mc.devices.ngspice.spelling import Operand, fill, scaled, spell
 from rlx_mc.jit.symbolic import Symbolic
+from rlx_mc.netlist.expressions.terms import RuntimeParameter, Signal, leaves
 from rlx_mc.netlist.scope import GROUND
-from rlx_mc.netlist.terms import Knob, Signal, leaves
 
 NO_OHMS = 1e-9  # for a resistor that must stay one; ngspice would make 0 into 1 mΩ
 _RATE_FARADS = 1e-6  # makes currents of a size that ngspice's tolerances suit
@@ -20,11 +20,14 @@ class Element:
     """
 
     def __init__(self, deck: NgspiceDeck, part: Part) -> None:
-        self.deck, self.part, self.name = deck, part, part.name
+        self.deck = deck
+        self.part = part
+        self.name = part.name
         self.p: dict[str, Any] = {key: deck.value(value) for key, value in part.parameters.items()}
         self.m: float = self.p.get("m", 1.0)
         self.nodes = {key: deck.node(node) for key, node in part.nodes.items() if "=" not in node}
-        self.high, self.low = self.nodes.get("p", self.nodes.get("meter", "")), self.nodes.get("n", "")
+        self.high = self.nodes.get("p", self.nodes.get("meter", ""))
+        self.low = self.nodes.get("n", "")
         self._has_meter = False
         if "meter" in part.nodes:
             self.meter()
@@ -39,7 +42,8 @@ class Element:
 
     def in_series(self, letter: str, role: str, *words: Any, **values: Any) -> None:
         """Adds a card in series with the high terminal."""
-        outer, self.high = self.high, self.new_node()
+        outer = self.high
+        self.high = self.new_node()
         self.add(letter, outer, self.high, *words, role=role, **values)
 
     def new_node(self) -> str:
@@ -59,8 +63,12 @@ class Element:
 
     def temperature_fields(self) -> dict[str, Any]:
         """The `temp` or `dtemp` of a card. A part that follows the circuit's temperature does so in a sweep too."""
-        term, ambient = self.part.parameters["temp"], self.deck.globals.temperature
-        if any(isinstance(leaf, Knob) and leaf.name == "temp" for leaf in leaves([term])) or term == ambient:
+        term = self.part.parameters["temp"]
+        ambient = self.deck.globals.temperature
+        if (
+            any(isinstance(leaf, RuntimeParameter) and leaf.name == "temp" for leaf in leaves([term]))
+            or term == ambient
+        ):
             return {"dtemp": self.p["temp"] - self.deck.temperature or None}
         return {"temp": self.p["temp"]}
 
@@ -105,7 +113,8 @@ class Element:
 
     def rate(self, x: Operand, initial: float | None = None) -> str:
         """Adds a capacitor whose current is dx/dt, and returns that. ngspice's own ddt is 0 in AC."""
-        driven, plate = self.new_node(), self.new_node()
+        driven = self.new_node()
+        plate = self.new_node()
         self.add("b", driven, GROUND, role=driven, v=x)
         self.add("c", driven, plate, _RATE_FARADS, role=driven, ic=initial)
         self.add("v", plate, GROUND, 0, role=driven)
@@ -122,7 +131,8 @@ class Element:
 
     def _delayed(self, x: Operand, seconds: float) -> str:
         """Adds a matched line, and returns `x` at its far end."""
-        near, far = self.new_node(), self.new_node()
+        near = self.new_node()
+        far = self.new_node()
         self.add("b", near, GROUND, role=near, v=x)
         self.add("t", near, GROUND, far, GROUND, role=near, z0=1, td=seconds)
         self.add("r", far, GROUND, 1, role=near, noisy=0)

@@ -7,12 +7,12 @@ from functools import partial, reduce
 from typing import Any
 
 from rlx_mc.devices.ngspice.deck import InexpressibleError, text_of
-from rlx_mc.netlist import builtins
-from rlx_mc.netlist.terms import Call, Signal
+from rlx_mc.netlist.expressions import builtins
+from rlx_mc.netlist.expressions.terms import Call, Signal
 
 Operand = str | float  # the text of a formula, or a number
 
-_MOST_CHARACTERS = 1_000_000  # shared parts of a formula are written out at each use
+_MAX_CHARACTERS = 1_000_000  # shared parts of a formula are written out at each use
 _ALIKE = "abs sqrt exp ln log10 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh sgn floor ceil nint u u2"
 _FORMS = {name: f"{name}({{0}})" for name in (*_ALIKE.split(), "uramp")}
 _FORMS |= {name: f"({{0}} {name} {{1}})" for name in ("+", "-", "*", "/", "<", "<=", ">", ">=", "==", "!=")}
@@ -84,7 +84,8 @@ def _piecewise(x: Operand, *points: Any) -> str:
 
 
 def _table(x: Operand, *points: Any) -> str:
-    first, last = points[0], points[-2]
+    first = points[0]
+    last = points[-2]
     if isinstance(first, str) or isinstance(last, str):
         return _piecewise(_limit(x, first, last), *points)
     margin = max(abs(first), abs(last), 1.0)
@@ -93,12 +94,13 @@ def _table(x: Operand, *points: Any) -> str:
 
 def _rounded_table(x: Operand, *points: Any) -> str:
     """Spells the sharp table, and at each knot the parabola that rounding adds to it."""
-    summands, inputs = [_table(x, *points)], points[::2]
+    summands = [_table(x, *points)]
+    inputs = points[::2]
     lengths = [right - left for left, right in itertools.pairwise(inputs)]
-    for k, corner in enumerate(inputs if lengths else ()):
+    for k, knot in enumerate(inputs if lengths else ()):
         reach = 0.1 * min(lengths[max(k - 1, 0) : k + 1])
-        if height := builtins.rounded_table(corner, *points) - builtins.table(corner, *points):
-            summands.append(fill("{0} * pow(uramp(1 - abs({1} - {2}) / {3}), 2)", height, x, corner, reach))
+        if height := builtins.rounded_table(knot, *points) - builtins.table(knot, *points):
+            summands.append(fill("{0} * pow(uramp(1 - abs({1} - {2}) / {3}), 2)", height, x, knot, reach))
     return f"({' + '.join(summands)})"
 
 
@@ -131,7 +133,7 @@ def spell(term: Any, signal: Callable[[Signal], str]) -> Operand:
                 done[term] = _SPELLINGS[term.function](*map(operand, term.arguments))
             else:
                 raise InexpressibleError("spelling for a function of this expression")
-            if len(done[term]) > _MOST_CHARACTERS:
+            if len(done[term]) > _MAX_CHARACTERS:
                 raise InexpressibleError("room for so long an expression")
         return done[term]
 

@@ -6,9 +6,9 @@ ngspice.py, ltspice.py, pspice.py, hspice.py, xyce.py    one table a simulator: 
 """
 
 from rlx_mc.netlist.dialects import hspice, ltspice, ngspice, pspice, xyce
-from rlx_mc.netlist.dialects.rules import Table
+from rlx_mc.netlist.dialects.rules import DialectTable
 
-TABLES: dict[str, Table] = {
+TABLES: dict[str, DialectTable] = {
     "ngspice": ngspice.TABLE,
     "ltspice": ltspice.TABLE,
     "pspice": pspice.TABLE,

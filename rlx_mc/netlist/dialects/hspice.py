@@ -1,9 +1,9 @@
 """HSPICE. The tables are Synopsys's, in the chapter on spice2sdevice of the Sentaurus Utilities User Guide."""
 
 from rlx_mc.netlist.dialects import rules
-from rlx_mc.netlist.dialects.rules import UNCONFIRMED, Row, Table
+from rlx_mc.netlist.dialects.rules import UNCONFIRMED, DialectTable, Row
 
-TABLE: Table = {
+TABLE: DialectTable = {
     rules.GROUNDS: Row(("gnd", "gnd!", "ground", "00"), UNCONFIRMED),
     rules.X_IS_MEGA: Row(True, "table 3, Scale factors"),
     rules.A_IS_ATTO: Row(True, "table 3, Scale factors"),

@@ -1,7 +1,7 @@
 """LTspice 24. The reference is the repository analogdevicesinc/ltspice-reference, and the help is the program's."""
 
 from rlx_mc.netlist.dialects import rules
-from rlx_mc.netlist.dialects.rules import UNCONFIRMED, Row, Table
+from rlx_mc.netlist.dialects.rules import UNCONFIRMED, DialectTable, Row
 
 _CONSTANTS = (
     ("boltz", "1.3806503e-23"),
@@ -11,7 +11,7 @@ _CONSTANTS = (
     ("gmin", "1e-12"),
 )
 
-TABLE: Table = {
+TABLE: DialectTable = {
     rules.GROUNDS: Row(("gnd",), "reference, Netlist Syntax, Node Naming"),
     rules.CARET: Row("xor", "reference, Circuit Elements, B; Simulation Commands, .PARAM"),
     rules.LOGIC_BINDS_ALIKE: Row(True, "reference, Simulation Commands, .PARAM"),

@@ -1,9 +1,9 @@
 """ngspice 39, without a compatibility mode. The manual is that of version 39; "run" means seen in the program."""
 
 from rlx_mc.netlist.dialects import rules
-from rlx_mc.netlist.dialects.rules import Row, Table
+from rlx_mc.netlist.dialects.rules import DialectTable, Row
 
-TABLE: Table = {
+TABLE: DialectTable = {
     rules.READS_PAST_END: Row(True, "run"),
     rules.LIB_IS_INCLUDE: Row(True, "run"),
     rules.GROUNDS: Row(("gnd",), "run"),

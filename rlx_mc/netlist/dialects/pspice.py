@@ -1,9 +1,9 @@
 """PSpice. The user guide is that of 17.4. Xyce's reference guide says where the two simulators agree."""
 
 from rlx_mc.netlist.dialects import rules
-from rlx_mc.netlist.dialects.rules import UNCONFIRMED, Row, Table
+from rlx_mc.netlist.dialects.rules import UNCONFIRMED, DialectTable, Row
 
-TABLE: Table = {
+TABLE: DialectTable = {
     rules.GROUNDS: Row((), UNCONFIRMED),
     rules.CARET: Row("xor of conditions", "Xyce's guide, Converting PSpice ABM Models, and its table of operators"),
     rules.POWER_OF_SIGNAL: Row("pwr(x, y)", UNCONFIRMED),

@@ -26,7 +26,7 @@ class Row(NamedTuple):
     source: str
 
 
-Table: TypeAlias = dict[Rule[Any], Row]
+DialectTable: TypeAlias = dict[Rule[Any], Row]
 UNCONFIRMED = "unconfirmed: known from practice, and found in no manual"
 
 # Lines, names and numbers

@@ -1,12 +1,12 @@
 """Xyce 7. The guide is its Reference Guide, unless the Users' Guide is named."""
 
 from rlx_mc.netlist.dialects import rules
-from rlx_mc.netlist.dialects.rules import UNCONFIRMED, Row, Table
+from rlx_mc.netlist.dialects.rules import UNCONFIRMED, DialectTable, Row
 
 _COMPLEX = "guide, Using Complex Values in Expressions: a part takes the real part"
 _CONSTANTS = (("exp", "exp(1)"), ("vt", "(temp + 273.15) * 8.617333262e-5"), ("gmin", "1e-12"))
 
-TABLE: Table = {
+TABLE: DialectTable = {
     rules.INDENT_IS_COMMENT: Row(True, "guide, Miscellaneous Commands"),
     rules.GROUNDS: Row((), "guide, .PREPROCESS REPLACEGROUND"),
     rules.GLOBAL_PREFIX: Row("$g", "guide, Global nodes"),

@@ -7,5 +7,5 @@ circuit.py      the parts that a script can name    changes.py   alter, altermod
 commands.py     the other single commands           flow.py      branches and loops
 counters.py     how many passes a loop has
 
-`../control.py` turns the final state into cards.
+`script.py` turns the final state into cards.
 """

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from rlx_mc.errors import InputError
 from rlx_mc.netlist.scripts.names import Names
-from rlx_mc.netlist.scripts.values import Target, Value
+from rlx_mc.netlist.scripts.values import AlterTarget, ScriptValue
 
 OPTIONS = ("temp", "tnom", "gmin", "scale", "rshunt", "gshunt", "cshunt")  # those that change a number
 _AT = re.compile(r"@([^\s\[\]]+)\[\s*(\w+)\s*\]\s*=?\s*(.+)")
@@ -13,10 +13,10 @@ _WITH_EQUALS = re.compile(r"([^\s=]+)(?:\s+(\w+))?\s*=\s*(.+)")
 _OLD_STYLE = re.compile(r"(\S+)\s+(?:([a-z]\w*)\s+(?![-+*/^]\s))?(.+)")
 _NEXT_SETTING = re.compile(r"\s\w+\s*=")
 
-Translate = Callable[[str, str], Value]  # takes an expression, and what to name its random variables after
+Translate = Callable[[str, str], ScriptValue]  # takes an expression, and what to name its random variables after
 
 
-def alteration(names: Names, keyword: str, text: str, translate: Translate) -> tuple[Target, Value]:
+def alteration(names: Names, keyword: str, text: str, translate: Translate) -> tuple[AlterTarget, ScriptValue]:
     """The target and the value of an `alter` or `altermod` command."""
     if not (found := _AT.fullmatch(text) or _WITH_EQUALS.fullmatch(text) or _OLD_STYLE.fullmatch(text)):
         raise InputError("cannot be read")
@@ -29,16 +29,16 @@ def alteration(names: Names, keyword: str, text: str, translate: Translate) -> t
     return target, checked(target, translate(rest, f"alter {target}"))
 
 
-def parameter(text: str, translate: Translate, known: set[str]) -> tuple[Target, Value]:
+def parameter(text: str, translate: Translate, known: set[str]) -> tuple[AlterTarget, ScriptValue]:
     """The target and the value of an `alterparam` command."""
     found = _WITH_EQUALS.fullmatch(text)
     if not found or found[2] or found[1] not in known:
         raise InputError("names no top-level parameter")
-    target = Target("param", found[1])
+    target = AlterTarget("param", found[1])
     return target, checked(target, translate(found[3], f"alterparam {target}"))
 
 
-def checked(target: Target, value: Value) -> Value:
+def checked(target: AlterTarget, value: ScriptValue) -> ScriptValue:
     """`value`, with a fault if one circuit cannot have it."""
     if value.fault:
         return value

@@ -7,7 +7,7 @@ from rlx_mc.errors import InputError
 from rlx_mc.netlist.cards import Card
 from rlx_mc.netlist.definitions import Definition
 from rlx_mc.netlist.scope import Scope
-from rlx_mc.netlist.scripts.values import Target
+from rlx_mc.netlist.scripts.values import AlterTarget
 
 _PINS = dict.fromkeys("egstmq", 4) | dict.fromkeys("jz", 3) | {"k": 0}  # other parts have two
 _FLATTENED = re.compile(r"^[a-z]\.(?=x)")  # ngspice calls R1 in X1 r.x1.r1
@@ -63,16 +63,16 @@ class Contents:
             definition = known[0] if known else None
         return card
 
-    def target(self, name: str, key: str, of_model: bool = False) -> Target:
+    def target(self, name: str, key: str, of_model: bool = False) -> AlterTarget:
         """The parameter `@name[key]`. That `of_model` may be named by a part that has the model."""
         name = part_name(name)
         card = self.part(name)
         if of_model and card and "." not in name:
             name = next((word for word in card.words[3:] if word in self._main.models), name)
         if name in self._main.models and key and (of_model or not card):
-            return Target("model", name, key)
+            return AlterTarget("model", name, key)
         if card is None or of_model:
             raise InputError(f"names {name}, which is no {'top-level model' if of_model else 'part'}")
         if key not in (keys := _KEYS.get(card.keyword[0], {})):
             raise InputError(f"needs {key or 'the value'} of {name}, which rlxmc cannot reach from a script")
-        return Target("part", name, keys[key])
+        return AlterTarget("part", name, keys[key])

@@ -10,9 +10,9 @@ from rlx_mc.netlist.scope import Scope
 from rlx_mc.netlist.scripts import changes
 from rlx_mc.netlist.scripts.formulas import Formulas
 from rlx_mc.netlist.scripts.names import SWEEPS, UNKNOWN, Names
-from rlx_mc.netlist.scripts.state import CONSTANTS, UNKNOWN_PLOT, Plot, Solve, State
+from rlx_mc.netlist.scripts.state import CONSTANTS, UNKNOWN_PLOT, ScriptPlot, Solve, State
 from rlx_mc.netlist.scripts.syntax import parse
-from rlx_mc.netlist.scripts.values import NO_VALUE, Run, Target, Value, combined
+from rlx_mc.netlist.scripts.values import NO_VALUE, AlterTarget, AnalysisRun, ScriptValue, combined
 
 KINDS = tuple(keyword[1:] for keyword in ANALYSES)
 RESETS = ("reset", "mc_source")
@@ -75,7 +75,8 @@ class Commands:
         return text
 
     def follow(self, command: Card) -> None:
-        keyword, state = command.keyword, self.state
+        keyword = command.keyword
+        state = self.state
         if keyword in KINDS:
             self._solve(Card.of(f".{keyword} {self.expanded(command)}".strip(), command.place), command)
         elif keyword == "run":
@@ -87,7 +88,7 @@ class Commands:
         elif keyword in ("alter", "altermod", "alterparam", *_OTHER_CIRCUITS):
             self._change(command)
         elif keyword in _OTHER_PLOTS:
-            state.open_plot(Plot(self.names.numbered("plot#", command), keyword, state.plot.run), "sp")
+            state.open_plot(ScriptPlot(self.names.numbered("plot#", command), keyword, state.plot.run), "sp")
         elif keyword in _RESHAPING:
             self._forget(command)
         elif keyword in _HANDLERS:
@@ -95,7 +96,7 @@ class Commands:
 
     # Vectors
 
-    def _store(self, command: Card, key: tuple[str, str], value: Value) -> None:
+    def _store(self, command: Card, key: tuple[str, str], value: ScriptValue) -> None:
         self.state.vectors[key] = value._replace(fault=value.fault or self.state.doubt)
         self.state.places[key] = command.place
 
@@ -103,7 +104,9 @@ class Commands:
         if not (found := _ASSIGNMENT.fullmatch(text)):
             return
         # A name like out{$run} makes a vector for each pass, which are the draws of one result.
-        name, index, expression = re.sub(rf"_?(?:{UNKNOWN}|held#\d+)$", "", found[1]), found[2], found[3]
+        name = re.sub(rf"_?(?:{UNKNOWN}|held#\d+)$", "", found[1])
+        index = found[2]
+        expression = found[3]
         formulas = self.formulas(command, f"let {name.rpartition('.')[2]}")
         value = formulas.of(expression)
         if re.search("[<>]", expression):
@@ -111,12 +114,13 @@ class Commands:
         try:
             key = self.names.home(name)
         except InputError as error:
-            key, value = (UNKNOWN_PLOT.key, name.rpartition(".")[2]), Value.failed(error)
+            key = (UNKNOWN_PLOT.key, name.rpartition(".")[2])
+            value = ScriptValue.failed(error)
         if index is not None:
             value = self._element(self.state.vectors.get(key), formulas.of(index), value)
         self._store(command, key, value)
 
-    def _element(self, vector: Value | None, index: Value, value: Value) -> Value:
+    def _element(self, vector: ScriptValue | None, index: ScriptValue, value: ScriptValue) -> ScriptValue:
         """What becomes of `vector` when `value` is put at `index`."""
         is_a_pass = index.fault and not (index.runs or index.is_missed)
         if is_a_pass and not value.element and (vector is None or vector.fault or vector.element == index.text):
@@ -129,7 +133,7 @@ class Commands:
         words = self.expanded(command).split()
         for name in words[:1] if command.keyword == "compose" else words:
             key = self.names.home(name.rpartition(".")[2])
-            old = self.state.vectors.pop(key, Value(NO_VALUE))
+            old = self.state.vectors.pop(key, ScriptValue(NO_VALUE))
             if command.keyword != "unlet":
                 self._store(command, key, old._replace(fault=f"is made by {command.keyword}"))
             elif old.runs:
@@ -150,19 +154,21 @@ class Commands:
         current = self.state.plot
         if current.kind != kind:
             current = next((plot for plot in reversed(self.state.plots.values()) if plot.kind == kind), current)
-        self.state.plot, previous = current, self.state.plot
+        previous, self.state.plot = self.state.plot, current
         try:
             value = self._measure(command, kind, rest)
         except InputError as error:
-            value = Value.failed(error)
+            value = ScriptValue.failed(error)
         self.state.plot = previous
         self._store(command, self.names.home(name.rpartition(".")[2]), value)
 
-    def _measure(self, command: Card, kind: str, text: str) -> Value:
-        plot, formulas = self.state.plot, self.formulas(command)
+    def _measure(self, command: Card, kind: str, text: str) -> ScriptValue:
+        plot = self.state.plot
+        formulas = self.formulas(command)
         if plot.kind != kind or kind not in SWEEPS or not plot.run:
             raise InputError(f"measures a {kind} analysis, and rlxmc follows none there")
-        operands, words = [Value("", kind, runs=frozenset([plot.run]))], [""]
+        operands = [ScriptValue("", kind, runs=frozenset([plot.run]))]
+        words = [""]
         for word in _MEASURE_WORD.findall(text):
             is_due = words[-1] in ("=", *_MEASURE_FORMS, *_MEASURE_KEYS) and (words[-1], word) not in _AT_FORMS
             if word in ("=", "last") or (word in (*_MEASURE_FORMS, *_MEASURE_KEYS) and not is_due):
@@ -189,7 +195,7 @@ class Commands:
     def _unset(self, command: Card, text: str) -> None:
         for name in text.split()[: 1 if command.keyword == "strcmp" else None]:
             self.state.variables.pop(name, None)
-            self.state.changes.pop(Target("option", name), None)
+            self.state.changes.pop(AlterTarget("option", name), None)
 
     def _option(self, command: Card, text: str) -> None:
         others = []
@@ -205,19 +211,23 @@ class Commands:
             self.options.append(card)
 
     def _set_option(self, command: Card, name: str, text: str) -> None:
-        target = Target("option", name)
+        target = AlterTarget("option", name)
         self._apply(command, self.state.changes, target, changes.checked(target, self.formulas(command).of(text)))
 
     # Changes of the circuit
 
-    def _apply(self, command: Card, table: dict[Target, Value], target: Target, value: Value) -> None:
+    def _apply(
+        self, command: Card, table: dict[AlterTarget, ScriptValue], target: AlterTarget, value: ScriptValue
+    ) -> None:
         table[target] = value._replace(fault=value.fault or self.state.doubt)
         self.state.places[target.kind, str(target)] = command.place
 
     def _change(self, command: Card) -> None:
-        keyword, text, state = command.keyword, self.expanded(command), self.state
+        keyword = command.keyword
+        text = self.expanded(command)
+        state = self.state
 
-        def translate(expression: str, subject: str) -> Value:
+        def translate(expression: str, subject: str) -> ScriptValue:
             return self.formulas(command, subject).of(expression)
 
         table = state.parameters if keyword == "alterparam" else state.changes
@@ -229,8 +239,8 @@ class Commands:
             else:
                 self._apply(command, table, *changes.alteration(self.names, keyword, text, translate))
         except InputError as error:
-            target = Target("source" if keyword in _OTHER_CIRCUITS else "change", f"`{command.text[:40]}`")
-            self._apply(command, table, target, Value.failed(error))
+            target = AlterTarget("source" if keyword in _OTHER_CIRCUITS else "change", f"`{command.text[:40]}`")
+            self._apply(command, table, target, ScriptValue.failed(error))
 
     # Analyses and plots
 
@@ -239,7 +249,8 @@ class Commands:
             self._solve(self._own[kind], command)
 
     def _solve(self, card: Card, command: Card) -> None:
-        state, kind = self.state, card.keyword[1:]
+        state = self.state
+        kind = card.keyword[1:]
         obstacles = [f"it {state.doubt}"] if state.doubt else []
         if re.search(rf"{UNKNOWN}|held#", card.text):
             obstacles.append("it reads a $variable whose value is not known, or changes from pass to pass")
@@ -247,10 +258,10 @@ class Commands:
             if value.fault:
                 subject = target.name if target.kind in ("change", "source") else f"the change of {target}"
                 obstacles.append(f"{subject} at line {state.places[target.kind, str(target)].line} {value.fault}")
-        run = Run(kind, tuple(card.words), state.circuit(), state.reading, obstacles[0] if obstacles else "")
+        run = AnalysisRun(kind, tuple(card.words), state.circuit(), state.reading, obstacles[0] if obstacles else "")
         state.solves.append(Solve(run, card._replace(place=command.place), dict(state.changes)))
         for own_kind in (kind, "totals") if kind == "noise" else (kind,):
-            state.open_plot(Plot(self.names.numbered("plot#", (command, own_kind)), own_kind, run), kind)
+            state.open_plot(ScriptPlot(self.names.numbered("plot#", (command, own_kind)), own_kind, run), kind)
 
     def _linearize(self, command: Card, _: str) -> None:
         """Follows `linearize`, whose even points are only another view of the same waveforms."""
@@ -268,10 +279,11 @@ class Commands:
             }
 
     def _setplot(self, command: Card, text: str) -> None:
-        state, name = self.state, "".join(text.split()[:1])
+        state = self.state
+        name = "".join(text.split()[:1])
         plots = list(dict.fromkeys(state.plots.values()))
         if name == "new":
-            state.open_plot(Plot(self.names.numbered("plot#", command)), "unknown")
+            state.open_plot(ScriptPlot(self.names.numbered("plot#", command)), "unknown")
         elif name in ("previous", "next") and state.plot in plots and state.plot.run:
             state.plot = plots[min(plots.index(state.plot) + (1 if name == "next" else -1), len(plots) - 1)]
         elif name:

@@ -10,20 +10,20 @@ from functools import partial
 from typing import Any
 
 from rlx_mc.netlist.cards import Card
+from rlx_mc.netlist.expressions.syntax import Apply
 from rlx_mc.netlist.scripts.blocks import LOOPS, Statement
 from rlx_mc.netlist.scripts.commands import KINDS, RESETS, Commands
 from rlx_mc.netlist.scripts.counters import COMPARISONS, VARYING, Counters, Trend, varying_name
 from rlx_mc.netlist.scripts.state import State
 from rlx_mc.netlist.scripts.syntax import parse
-from rlx_mc.netlist.scripts.values import NO_VALUE, Value, combined
-from rlx_mc.netlist.syntax import Apply
+from rlx_mc.netlist.scripts.values import NO_VALUE, ScriptValue, combined
 
 MAX_COMMANDS = 20_000  # with each loop's body counted as often as it is followed
 _CONDITIONAL = "is conditional"
 _JUMPS = ("break", "continue", "goto")
 
 
-class Flow:
+class ControlFlow:
     """An abstract interpreter of a script's branches and loops."""
 
     def __init__(self, commands: Commands) -> None:
@@ -55,7 +55,7 @@ class Flow:
         if command.keyword != "break" or not state.doubt:
             state.doubt = f"follows the {command.keyword} at line {command.place.line}"
 
-    def _condition(self, command: Card) -> Value:
+    def _condition(self, command: Card) -> ScriptValue:
         return self._commands.formulas(command).of(self._commands.expanded(command))
 
     def _branch(self, statement: Statement) -> None:
@@ -66,7 +66,8 @@ class Flow:
         if truth is not None:
             self.follow(statement.body if truth else statement.otherwise)
             return
-        before, ends = self._names.state, []
+        before = self._names.state
+        ends = []
         for body in statement.body, statement.otherwise:
             self._names.state = before.copy()
             self._names.state.doubt = before.doubt or _CONDITIONAL
@@ -76,7 +77,7 @@ class Flow:
         after.solves += ends[1].solves[len(before.solves) :]
         after.doubt = next((end.doubt for end in ends if end.doubt != _CONDITIONAL), before.doubt)
 
-    def _chosen(self, command: Card, condition: Value, key: Hashable, *values: Value | None) -> Value:
+    def _chosen(self, command: Card, condition: ScriptValue, key: Hashable, *values: ScriptValue | None) -> ScriptValue:
         """The value of a vector that both branches set, as a choice between the two."""
         there = [value._replace(fault="") if value.fault == _CONDITIONAL else value for value in values if value]
         is_plain = (
@@ -87,12 +88,13 @@ class Flow:
             return self._commands.formulas(command).apply("?", condition, *there)
         return combined(NO_VALUE, [*there, condition])._replace(fault=_CONDITIONAL)
 
-    def _varying(self, key: Hashable, *values: Value | None) -> Value:
+    def _varying(self, key: Hashable, *values: ScriptValue | None) -> ScriptValue:
         runs = frozenset(run for value in values if value for run in value.runs)
-        return Value(varying_name(self._names, key), runs=runs, fault="changes from pass to pass")
+        return ScriptValue(varying_name(self._names, key), runs=runs, fault="changes from pass to pass")
 
     def _loop(self, loop: Statement) -> None:
-        command, entry = loop.command, self._names.state
+        command = loop.command
+        entry = self._names.state
         is_tested_first = command.keyword in ("repeat", "while") and command.rest
         if is_tested_first and self._names.constant(self._condition(command)) == 0:
             return
@@ -159,7 +161,7 @@ class Flow:
         return self._counters.trend(tree.function, difference.text)
 
 
-def _hold_draws(table: dict[Any, Value]) -> None:
+def _hold_draws(table: dict[Any, ScriptValue]) -> None:
     """Marks the random values that were drawn before a loop: they are the same in all passes, unlike a draw's."""
     for key, value in table.items():
         if value.is_random and not value.element:

@@ -7,11 +7,11 @@ from typing import Literal as OneOf
 from rlx_mc.errors import InputError
 from rlx_mc.netlist import numbers
 from rlx_mc.netlist.cards import Card
+from rlx_mc.netlist.expressions.syntax import Apply, Literal, Name, Reference, Tree
+from rlx_mc.netlist.expressions.terms import Variable
 from rlx_mc.netlist.scripts.names import Names
 from rlx_mc.netlist.scripts.syntax import parse
-from rlx_mc.netlist.scripts.values import NO_VALUE, Value, combined
-from rlx_mc.netlist.syntax import Apply, Literal, Name, Reference, Tree
-from rlx_mc.netlist.terms import Variable
+from rlx_mc.netlist.scripts.values import NO_VALUE, ScriptValue, combined
 
 MAX_OPERATIONS = 20_000  # in one command, with its functions written out
 _DEGREE = math.pi / 180
@@ -54,7 +54,7 @@ _RANDOM: dict[str, tuple[OneOf["uniform", "normal"], str, str]] = {  # its varia
     "exponential": ("uniform", "exponential", "(-{0}*ln((1-{1})/2))"),
 }
 # ngspice lacks these in scripts, and its users define them in each script or in a start-up file.
-_USUAL_DEFINITIONS = {
+_DEFAULT_DEFINITIONS = {
     ("unif", 2): "n*(1+d*sunif(0))",
     ("aunif", 2): "n+d*sunif(0)",
     ("gauss", 3): "n*(1+d/k*sgauss(0))",
@@ -77,21 +77,21 @@ class Formulas:
         self._operations = 0
         self._draws = 0
 
-    def of(self, text: str | Tree) -> Value:
+    def of(self, text: str | Tree) -> ScriptValue:
         """Translates the expression `text`. If it cannot be translated, the value carries the fault."""
         try:
             return self._value(parse(text) if isinstance(text, str) else text, {})
         except InputError as error:
-            return Value.failed(error)
+            return ScriptValue.failed(error)
         except RecursionError:
-            return Value.failed(InputError("nests too deep, or uses a function that calls itself"))
+            return ScriptValue.failed(InputError("nests too deep, or uses a function that calls itself"))
 
-    def _value(self, tree: Tree, bound: Mapping[str, Value]) -> Value:
+    def _value(self, tree: Tree, bound: Mapping[str, ScriptValue]) -> ScriptValue:
         self._operations += 1
         if self._operations > MAX_OPERATIONS:
             raise InputError(f"expands to more than the limit of {MAX_OPERATIONS:,} operations")
         if isinstance(tree, Literal):
-            return Value.of(numbers.number(tree.text))
+            return ScriptValue.of(numbers.number(tree.text))
         if isinstance(tree, Name):
             return bound.get(tree.name) or self._names.vector(tree.name)
         if isinstance(tree, Reference):
@@ -101,18 +101,19 @@ class Formulas:
             return self._value(_replaced(defined[1], dict(zip(defined[0], tree.arguments, strict=True))), bound)
         if tree.function == "[]":
             return self._element(self._value(tree.arguments[0], bound), tree.arguments[1], bound)
-        name, arguments = _SYNONYMS.get(tree.function, tree.function), tree.arguments
+        name = _SYNONYMS.get(tree.function, tree.function)
+        arguments = tree.arguments
         if name == "unwrap" and self._angle_unit == _DEGREE and _is_phase(arguments[0]):
             return self.apply("cph", self._value(_phasor_of(arguments[0]), bound))
         return self.apply(name, *[self._value(argument, bound) for argument in arguments])
 
     def _definition(self, name: str, count: int) -> tuple[tuple[str, ...], Tree] | None:
-        if (name, count) in self._names.state.functions or (name, count) not in _USUAL_DEFINITIONS:
+        if (name, count) in self._names.state.functions or (name, count) not in _DEFAULT_DEFINITIONS:
             return self._names.state.functions.get((name, count))
         self._names.note(f"the script calls {name}() and does not define it; it is read as in a netlist")
-        return ("n", "d", "k")[:count], parse(_USUAL_DEFINITIONS[name, count])
+        return ("n", "d", "k")[:count], parse(_DEFAULT_DEFINITIONS[name, count])
 
-    def _reference(self, tree: Reference) -> Value:
+    def _reference(self, tree: Reference) -> ScriptValue:
         plot, function = self._names.split(tree.function)
         if function == "@":
             return self._names.device(plot, *tree.names)
@@ -130,15 +131,16 @@ class Formulas:
         is_as_written = value.text == f"v({tree.names[0]})" and part.text == f"{_SUFFIXES[function[1:]]}({value.text})"
         return part._replace(text=f"{function}({tree.names[0]})") if is_as_written else part
 
-    def _formula(self, template: str, operands: list[Value], is_complex: bool = False) -> Value:
+    def _formula(self, template: str, operands: list[ScriptValue], is_complex: bool = False) -> ScriptValue:
         try:
             return combined(template.format(*[operand.text for operand in operands]), operands, is_complex)
         except IndexError:
             raise InputError("gives a function too few arguments") from None
 
-    def apply(self, name: str, *given: Value) -> Value:
+    def apply(self, name: str, *given: ScriptValue) -> ScriptValue:
         operands = self._names.beside(list(given))
-        first, is_complex = operands[0], any(operand.is_complex for operand in operands)
+        first = operands[0]
+        is_complex = any(operand.is_complex for operand in operands)
         if len(operands) > 1 and name.isalnum() and name not in ("min", "max"):
             raise InputError(f"calls {name} with {len(operands)} arguments, and no such function is defined")
         if name in _ARITHMETIC:
@@ -148,14 +150,14 @@ class Formulas:
         if name == "^":
             return self._power(*operands)
         if name in ("vector", "unitvec"):
-            return Value(NO_VALUE, fault="reads a vector that the script fills itself")
+            return ScriptValue(NO_VALUE, fault="reads a vector that the script fills itself")
         if first.element and name in ("mean", "stddev", "avg", "vecmax", "vecmin", "length", "sortorder"):
             return first._replace(fault=_OVER_ALL_PASSES)
         if first.fault:
             return combined(_OF_REALS.get(name, NO_VALUE).format(*[x.text for x in operands] * 3), operands)
         return self._of_phasor(name, operands) if is_complex else self._of_reals(name, operands)
 
-    def _of_reals(self, name: str, operands: list[Value]) -> Value:
+    def _of_reals(self, name: str, operands: list[ScriptValue]) -> ScriptValue:
         first = operands[0]
         if name in _OF_REALS:
             return self._formula(_OF_REALS[name], operands)
@@ -174,7 +176,7 @@ class Formulas:
         remedy = f"; use {_REMEDIES[name]}" if name in _REMEDIES else ""
         raise InputError(f"calls {name}, which rlxmc cannot follow{remedy}")
 
-    def _of_phasor(self, name: str, operands: list[Value]) -> Value:
+    def _of_phasor(self, name: str, operands: list[ScriptValue]) -> ScriptValue:
         if name in _OF_PHASORS:
             return self._formula(_OF_PHASORS[name], operands)
         if name in ("ph", "cph", "angle#"):
@@ -185,7 +187,7 @@ class Formulas:
             return self._value(parse(_OF_PHASORS_BY_PARTS[name]), {"z": operands[0]})
         raise InputError(f"applies {name} to a complex value; take its mag() or real() first")
 
-    def _power(self, base: Value, exponent: Value) -> Value:
+    def _power(self, base: ScriptValue, exponent: ScriptValue) -> ScriptValue:
         if base.is_complex or exponent.is_complex:
             return self.apply("exp", self.apply("*", exponent, self.apply("ln", base)))
         whole = self._names.constant(exponent)
@@ -193,7 +195,7 @@ class Formulas:
             return self._formula("exp({1}*ln({0}))", [base, exponent])
         return self._formula("pwrs({0},{1})" if whole % 2 else "(abs({0})**{1})", [base, exponent])
 
-    def _drawn(self, function: str, argument: Value) -> Value:
+    def _drawn(self, function: str, argument: ScriptValue) -> ScriptValue:
         kind, description, template = _RANDOM[function]
         self._draws += 1
         text = self._names.numbered("draw#", (self._command, self._draws))
@@ -202,9 +204,9 @@ class Formulas:
             self._names.draws[text] = Variable(
                 f"{self._subject}#{alike + 1}" if alike else self._subject, kind, description
             )
-        return self._formula(template, [argument, Value(text, is_random=True)])
+        return self._formula(template, [argument, ScriptValue(text, is_random=True)])
 
-    def _element(self, vector: Value, index: Tree, bound: Mapping[str, Value]) -> Value:
+    def _element(self, vector: ScriptValue, index: Tree, bound: Mapping[str, ScriptValue]) -> ScriptValue:
         if vector.element:
             is_this_pass = self._value(index, bound).text == vector.element
             return vector._replace(element="") if is_this_pass else vector._replace(fault="picks one pass of a loop")
@@ -215,7 +217,7 @@ class Formulas:
         values = [self._names.measured(vector.axis, f"find {{{x.text}}} point={number}", [x]) for x in parts]
         return self.apply(",", *values) if vector.is_complex else values[0]
 
-    def _point(self, vector: Value, index: Tree, bound: Mapping[str, Value]) -> int:
+    def _point(self, vector: ScriptValue, index: Tree, bound: Mapping[str, ScriptValue]) -> int:
         """The number of a sweep's point; from the end if it is negative."""
         match index:
             case Apply("-", (Apply("length", (other,)), back)) if self._value(other, bound).axis == vector.axis:

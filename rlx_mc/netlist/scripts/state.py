@@ -7,32 +7,34 @@ from typing import NamedTuple, TypeVar
 
 from rlx_mc.errors import Place
 from rlx_mc.netlist.cards import Card
-from rlx_mc.netlist.scripts.values import Changes, Run, Target, Value
-from rlx_mc.netlist.syntax import Tree
+from rlx_mc.netlist.expressions.syntax import Tree
+from rlx_mc.netlist.scripts.values import AlterTarget, AnalysisRun, Changes, ScriptValue
 
 Key = TypeVar("Key", bound=Hashable)
 Item = TypeVar("Item")
-Either = Callable[[Hashable, Value | None, Value | None], Value]  # one value for two that differ, or of which one lacks
+Either = Callable[
+    [Hashable, ScriptValue | None, ScriptValue | None], ScriptValue
+]  # one value for two that differ, or of which one lacks
 
 
-class Plot(NamedTuple):
+class ScriptPlot(NamedTuple):
     """A group of vectors, which ngspice calls a plot. `key` identifies it, and `kind` names its analysis."""
 
     key: str
     kind: str = ""
-    run: Run | None = None
+    run: AnalysisRun | None = None
 
 
-CONSTANTS = Plot("const")
-UNKNOWN_PLOT = Plot("unknown#")
+CONSTANTS = ScriptPlot("const")
+UNKNOWN_PLOT = ScriptPlot("unknown#")
 
 
 class Solve(NamedTuple):
     """An analysis that the script runs so many `times`; None if a loop's count cannot be told."""
 
-    run: Run
+    run: AnalysisRun
     card: Card
-    changes: dict[Target, Value]
+    changes: dict[AlterTarget, ScriptValue]
     times: int | None = 1
     is_redrawn: bool = False  # a loop around it reads the netlist anew
 
@@ -41,13 +43,13 @@ class Solve(NamedTuple):
 class State:
     """A script's vectors, variables, plots and changes at one command."""
 
-    vectors: dict[tuple[str, str], Value] = field(default_factory=dict)  # by plot's key and name
+    vectors: dict[tuple[str, str], ScriptValue] = field(default_factory=dict)  # by plot's key and name
     variables: dict[str, str] = field(default_factory=lambda: {"sim_status": "0"})
     functions: dict[tuple[str, int], tuple[tuple[str, ...], Tree]] = field(default_factory=dict)  # by name and arity
-    changes: dict[Target, Value] = field(default_factory=dict)
-    parameters: dict[Target, Value] = field(default_factory=dict)  # changes that wait for the next reset
-    plots: dict[str, Plot] = field(default_factory=lambda: {"const": CONSTANTS})  # by each name that they go by
-    plot: Plot = CONSTANTS
+    changes: dict[AlterTarget, ScriptValue] = field(default_factory=dict)
+    parameters: dict[AlterTarget, ScriptValue] = field(default_factory=dict)  # changes that wait for the next reset
+    plots: dict[str, ScriptPlot] = field(default_factory=lambda: {"const": CONSTANTS})  # by each name that they go by
+    plot: ScriptPlot = CONSTANTS
     plot_number: int | None = 1  # as in tran1; None once a loop has left plots behind
     reading: str = ""
     doubt: str = ""  # why the commands that follow may not be reached
@@ -84,7 +86,7 @@ class State:
             places=self.places | other.places,
         )
 
-    def open_plot(self, plot: Plot, stem: str) -> None:
+    def open_plot(self, plot: ScriptPlot, stem: str) -> None:
         """Makes `plot` the current one. As in ngspice, all kinds share a number, which rises when a name is taken."""
         self.vectors = {key: value for key, value in self.vectors.items() if key[0] != plot.key}
         self.plot = self.plots[plot.key] = plot
@@ -98,7 +100,7 @@ def _shared(one: dict[Key, Item], other: dict[Key, Item]) -> dict[Key, Item]:
     return {key: item for key, item in one.items() if other.get(key) == item}
 
 
-def _joined(one: dict[Key, Value], other: dict[Key, Value], either: Either) -> dict[Key, Value]:
+def _joined(one: dict[Key, ScriptValue], other: dict[Key, ScriptValue], either: Either) -> dict[Key, ScriptValue]:
     return {
         key: value if one.get(key) == other.get(key) else either(key, one.get(key), other.get(key))
         for key, value in (one | other).items()

@@ -4,11 +4,14 @@ import re
 
 from rlx_mc.errors import InputError
 from rlx_mc.netlist import numbers
-from rlx_mc.netlist.syntax import MAX_NESTING, NODE, Apply, Literal, Name, Reference, Tree
+from rlx_mc.netlist.expressions.syntax import MAX_NESTING, NODE, Apply, Literal, Name, Reference, Tree
 
 _SYNONYMS = {"gt": ">", "lt": "<", "ge": ">=", "le": "<=", "ne": "!=", "<>": "!=", "eq": "==", "=": "=="}
 _SYNONYMS |= {"and": "&", "or": "|", "**": "^"}
-_CHOICE, _COMMA, _NOT, _SIGN = 1, 2, 6, 9
+_CHOICE = 1
+_COMMA = 2
+_NOT = 6
+_SIGN = 9
 _BINDING = {"?": _CHOICE, ",": _COMMA, "|": 3, "&": 4, "+": 7, "-": 7, "*": 8, "/": 8, "%": 8, "^": 10}
 _BINDING |= dict.fromkeys(("==", "!=", "<", "<=", ">", ">="), 5)
 
@@ -23,7 +26,7 @@ _ATOM = re.compile(rf'\s*(?:({numbers.TOKEN})|"([^"]*)"|([^\W\d][\w#.]*)(\s*\()?
 _CLOSERS = {"(": ")", "{": "}", "'": "'"}
 
 
-class _Parser:
+class _ScriptParser:
     """A precedence-climbing parser."""
 
     def __init__(self, text: str) -> None:
@@ -107,7 +110,7 @@ class _Parser:
 
 def parse(text: str) -> Tree:
     """The expression that is the whole of `text`, which is in lower case."""
-    parser = _Parser(text)
+    parser = _ScriptParser(text)
     tree = parser.expression()
     if text[parser.position :].strip():
         raise parser.failure()

@@ -9,7 +9,7 @@ MAX_TEXT = 100_000
 NO_VALUE = "none#"  # the text of a value that has no formula
 
 
-class Target(NamedTuple):
+class AlterTarget(NamedTuple):
     """A value that a script changes. A part or a model has the `key` of one parameter."""
 
     kind: str  # part, model, param or option; or, for what cannot be followed, change or source
@@ -20,10 +20,10 @@ class Target(NamedTuple):
         return f"{self.name}:{self.key}" if self.key else self.name
 
 
-Changes = frozenset[tuple[Target, str]]  # each with the text of its value
+Changes = frozenset[tuple[AlterTarget, str]]  # each with the text of its value
 
 
-class Run(NamedTuple):
+class AnalysisRun(NamedTuple):
     """One analysis of one circuit. Each `reading` of the netlist draws its random values anew."""
 
     kind: str
@@ -43,7 +43,7 @@ class Run(NamedTuple):
         return False
 
 
-class Value(NamedTuple):
+class ScriptValue(NamedTuple):
     """A scalar, or a vector over the sweep of the analysis `axis`. One with a `fault` cannot be a result."""
 
     text: str
@@ -51,26 +51,26 @@ class Value(NamedTuple):
     is_complex: bool = False
     is_at_bias: bool = False  # it reads the voltages or currents of the operating point
     is_random: bool = False
-    runs: frozenset[Run] = frozenset()
+    runs: frozenset[AnalysisRun] = frozenset()
     parts: Changes = frozenset()  # the parameters that it reads, each with its change at the time, if any
     element: str = ""  # the index, if a loop puts the value into a vector with an element for each pass
     fault: str = ""  # completes a sentence that starts with "it"
     is_missed: bool = False  # its fault is worth a warning even if it reads no analysis
 
     @staticmethod
-    def of(number: float) -> "Value":
-        return Value(f"({number!r})" if number < 0 else repr(number))
+    def of(number: float) -> "ScriptValue":
+        return ScriptValue(f"({number!r})" if number < 0 else repr(number))
 
     @staticmethod
-    def failed(error: InputError) -> "Value":
-        return Value(NO_VALUE, fault=error.message, is_missed=True)
+    def failed(error: InputError) -> "ScriptValue":
+        return ScriptValue(NO_VALUE, fault=error.message, is_missed=True)
 
     @property
     def is_constant(self) -> bool:
         return not (self.runs or self.parts or self.is_random or self.is_complex or self.fault)
 
 
-def combined(text: str, operands: Sequence[Value], is_complex: bool = False) -> Value:
+def combined(text: str, operands: Sequence[ScriptValue], is_complex: bool = False) -> ScriptValue:
     """The value with the formula `text`, which reads `operands`."""
     axes = {operand.axis for operand in operands} - {""}
     indices = {operand.element for operand in operands if operand.element or operand.runs or operand.is_random}
@@ -81,7 +81,7 @@ def combined(text: str, operands: Sequence[Value], is_complex: bool = False) -> 
         faults.append("mixes the values of all passes with those of one")
     if len(text) > MAX_TEXT:
         faults.append(f"is longer than the limit of {MAX_TEXT:,} characters when written out")
-    return Value(
+    return ScriptValue(
         text if len(text) <= MAX_TEXT else NO_VALUE,
         axis=min(axes, default=""),
         is_complex=is_complex,

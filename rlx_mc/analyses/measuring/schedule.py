@@ -1,0 +1,225 @@
+"""Assigns each measure to its analysis, and chooses the signals that each analysis records.
+
+Measures are computed while a sweep runs. So one that needs another's result, like a cutoff 3 dB below a measured peak,
+gets a later *round*, in which that analysis runs again.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from rlx_mc.analyses.measuring.builder import FoldBuilder
+from rlx_mc.analyses.measuring.names import MeasureNames
+from rlx_mc.analyses.measuring.probes import Probe, read_probe
+from rlx_mc.analyses.measuring.reader import MeasureReader, read_heading
+from rlx_mc.analyses.measuring.recorder import Recorder
+from rlx_mc.analyses.measuring.records import AXIS_UNIT, Measure, Reduction, measure_behind, signal_of
+from rlx_mc.analyses.phase import Draw
+from rlx_mc.analyses.solution import Solution, real_value
+from rlx_mc.circuit.equations import Equations
+from rlx_mc.errors import InputError
+from rlx_mc.jit import Array, Num
+from rlx_mc.netlist import directives
+from rlx_mc.netlist.expressions.terms import Term
+
+if TYPE_CHECKING:
+    from rlx_mc.analyses.schedule import Schedule
+
+MAX_FOLLOWED = 200_000  # points with statistics, over all curves and corners; each takes about 16 kB
+_LATEST_FIRST = ("tran", "ac", "dc", "noise")  # the analysis of a .meas or .print that names none
+
+
+class MeasureSchedule:
+    """The measures of a netlist, in the order of their dependencies.
+
+    `probes` are the signals that get statistics at every point; None turns all such statistics off.
+    """
+
+    def __init__(self, schedule: Schedule, probes: Sequence[Probe] | None, corners: int) -> None:
+        self._schedule = schedule
+        self._analyses = schedule.analyses
+        self._outputs = schedule.outputs
+        self._default = next((kind for kind in _LATEST_FIRST if kind in self._analyses), "op")
+        self._note = schedule.circuit.deck.scope.globals.note
+        self.measures: dict[str, Measure] = {}
+        self._rounds = {name: 0 for name, scalar in self._outputs.scalars.items() if scalar.analysis == "tf"}
+        self._read_measures()
+        for name in self.measures:
+            self._round_of(name, ())
+        for kind, analysis in self._analyses.items():
+            if probes is None:
+                analysis.curves.clear()
+            elif hasattr(analysis, "axis"):
+                self._follow(kind, probes, corners)
+
+    def _follow(self, kind: str, probes: Sequence[Probe], corners: int) -> None:
+        """Chooses the curves of one analysis. `probes` must fit within the limit, and others fill what is left."""
+        analysis = self._analyses[kind]
+        points = len(analysis.axis.points) * getattr(analysis, "curves_a_probe", 1) * corners
+        room = MAX_FOLLOWED // len(self._analyses) // points
+        asked = [probe for probe in probes if analysis.shows_nodes and (kind == "ac" or not probe.needs_phasors)]
+        vectors = list(self._vectors(kind))
+        formulas = {text for text, _ in vectors}
+        usual = (
+            [p for p in self._followed(kind, asked) if p.name not in formulas and directives.SWEPT not in p.name]
+            if analysis.shows_nodes
+            else []
+        )
+        wanted = [*{p.name: p for p in [*asked, *[probe for _, probe in vectors], *usual]}.values()]
+        is_measured = any(measure.analysis == kind for measure in self.measures.values())
+        excess = (
+            f"{max(len(wanted), len(analysis.curves)):,} signals at {points:,} points{' with corners' * (corners > 1)} "
+            f"are past the limit of {MAX_FOLLOWED // len(self._analyses):,} values with statistics"
+        )
+        if room < max(len({probe.name for probe in asked}), len(analysis.curves), not is_measured):
+            raise InputError(f"{excess}; use fewer points, or .meas cards in place of probes", analysis.place)
+        if room < len(wanted):
+            self._note(f"{analysis.place}: {excess}, so {room:,} are followed; choose them with --probe")
+        for probe in wanted[:room]:
+            analysis.follow(probe)
+
+    def _read_measures(self) -> None:
+        schedule = self._schedule
+        deck = self._schedule.circuit.deck
+        for name, unit in getattr(self._analyses.get("noise"), "units", {}).items():
+            total = Reduction("integ", self._analyses["noise"].names[name], {})
+            self._add(Measure(f"{name}_total", "noise", unit, self._analyses["noise"].card, total, [], []))
+        names = [*self.measures, *self._rounds]
+        for fields in schedule.cards(*directives.MEASURES):
+            with schedule.reading(fields):
+                names.append(read_heading(fields)[1])
+        known = self._known = MeasureNames(schedule.circuit, names)
+        in_radians = deck.scope.globals.in_radians
+        for fields in schedule.cards(*directives.MEASURES):
+            with schedule.reading(fields):
+                kind, name = read_heading(fields)
+                kind = kind or self._default
+                analysis = self._analyses.get(kind)
+                visible = {**known.visible_to(name), **(analysis.names if analysis else {})}
+                reader = MeasureReader(fields, getattr(analysis, "axis", None), visible, in_radians, known.with_phase)
+                measure = reader.read(kind, name)
+                for each in [*known.phases_read_by(measure), measure]:
+                    self._add(each)
+                known.learn(measure)
+
+    def _add(self, measure: Measure) -> None:
+        name = measure.name
+        kind = measure.analysis
+        analysis = self._analyses.get(kind)
+        if name in self._outputs.scalars:
+            raise InputError(f"there is already a result called {name}; rename this one")
+        if measure.form and not hasattr(analysis, "axis"):
+            if kind in ("op", "tf"):
+                raise InputError(f"{name} needs a sweep; at the operating point, use FIND or PARAM with no place")
+            self._note(f"{measure.card.place}: there is no .{kind} card, so {name} is not measured")
+            return
+        if measure.form and analysis and not analysis.is_measurable:
+            raise InputError("a measure of two nested sweeps has no single value; make the outer one a corner")
+        if not measure.form and measure.shown and (kind not in ("op", "dc", "tf") or not self._schedule.has_bias):
+            raise InputError(f"{name} reads a signal at no particular place; add AT= or WHEN, or use MAX or AVG")
+        for probe in measure.probes:
+            self._schedule.admit(probe)
+            if kind != "ac" and probe.needs_phasors:
+                raise InputError(f"{probe.name} is a part of a phasor, which only an AC measure can read")
+            if kind == "noise" and any(signal.names for signal in probe.signals()):
+                raise InputError(f"a noise measure can read onoise, inoise and v(part), not {probe.name}")
+            if probe.unit == "°" and str(self._schedule.circuit.deck.scope.globals.dialect) == "unknown":
+                self._note(f"{measure.card.place}: {probe.name} is in degrees; with --dialect ngspice it is in radians")
+        unit = analysis.axis.unit if analysis and measure.unit == AXIS_UNIT else measure.unit
+        self.measures[name] = measure
+        if name.startswith(directives.HIDDEN):
+            return
+        row = self._outputs.add_scalar(name, unit, kind if measure.form or not measure.shown else "op")
+        if not measure.form and measure.shown and all(signal.names for signal in measure.probes[0].signals()):
+            self._schedule.static_rows.append(row)
+
+    def _round_of(self, name: str, waiting: tuple[str, ...]) -> int:
+        """The round after which the measure is known. Those that it reads come before it in `_rounds`."""
+        if name not in self._rounds:
+            measure = self.measures[name]
+            if name in waiting:
+                raise InputError(f"the measures {', '.join(waiting)} read each other in a circle", measure.card.place)
+            signals = [signal for probe in measure.probes for signal in probe.signals()]
+            needed = [*filter(None, map(measure_behind, signals))]
+            if absent := [other for other in needed if other not in self.measures and other not in self._rounds]:
+                self._note(f"{measure.card.place}: {name} reads {absent[0]}, which is not measured")
+            rounds = [self._round_of(other, (*waiting, name)) for other in needed if other not in absent]
+            self._rounds[name] = max([known + bool(measure.form) for known in rounds], default=0)
+        return self._rounds[name]
+
+    def _vectors(self, kind: str) -> Iterator[tuple[str, Probe]]:
+        """The curves that a script names, each with the text of its formula."""
+        schedule = self._schedule
+        names = {**self._known.visible_to(""), **self._analyses[kind].names}
+        for fields in schedule.cards(*directives.OUTPUTS):
+            if fields.from_control and fields.accept(kind):
+                with schedule.reading(fields):
+                    name = fields.key()
+                    probe = read_probe(fields, names, in_radians=schedule.circuit.deck.scope.globals.in_radians)
+                    if any(map(measure_behind, probe.signals())):
+                        raise InputError(f"{name} reads a measure, which a curve cannot, though measures of it can")
+                    yield probe.name, schedule.admit(probe)._replace(name=name)
+
+    def _followed(self, kind: str, asked: Sequence[Probe]) -> list[Probe]:
+        """The signals of .print cards and measures, beside those `asked` for; or else the top-level nodes."""
+        schedule = self._schedule
+        analysis = self._analyses[kind]
+        wanted = [*asked]
+        for fields in schedule.cards(*directives.OUTPUTS):
+            if (
+                not fields.from_control
+                and (
+                    fields.accept(*directives.ANALYSES, *[key[1:] for key in directives.ANALYSES], "sens")
+                    or self._default
+                )
+                == kind
+            ):
+                with schedule.reading(fields, is_optional=True):
+                    while fields.rest:
+                        if fields.at_key() and "(" not in fields.peek():  # a setting of the listing
+                            fields.key(), fields.word()
+                        elif (probe := read_probe(fields, {})).signals():
+                            wanted.append(schedule.admit(probe))
+        for measure in self.measures.values():
+            if measure.analysis == kind and measure.form and not measure.name.startswith(directives.HIDDEN):
+                wanted += [p for p in measure.shown if not any(map(measure_behind, p.signals()))]
+        nodes = schedule.circuit.top_level_nodes()
+        return wanted or [Probe.of_node(node, analysis.place, analysis.in_decibels) for node in nodes]
+
+    def trace(self, draw: Draw, bias: Array | None) -> Array | None:
+        """Traces each round's analyses and measures. Returns the operating point: `bias`, or else the transient's."""
+
+        def evaluate(term: Term) -> Num:
+            return real_value(draw.equations, term, lambda signal: draw.measured.get(signal.function, float("nan")))
+
+        def publish(name: str, value: Num) -> None:
+            draw.measured[signal_of(name).function] = value
+            if name in self._outputs.scalars:
+                draw.results[self._outputs.scalars[name].row] = value
+
+        for round in range(max(self._rounds.values(), default=0) + 1):
+            due = [
+                self.measures[name] for name, known in self._rounds.items() if known == round and name in self.measures
+            ]
+            for kind, analysis in self._analyses.items():
+                builder = FoldBuilder(kind, evaluate, analysis.first_measured(draw))
+                folds = {m.name: builder.fold(m.form) for m in due if m.form and m.analysis == kind}
+                if folds or round == 0:
+                    # Parts keep state, such as a switch's position, which one sweep must not leave to the next.
+                    network = draw.equations.network
+                    inputs = draw.equations.inputs
+                    level = draw.equations.anchor_level
+                    own = draw if analysis.needs_bias else draw._replace(equations=Equations(network, inputs, level))
+                    curves = [] if round else [*analysis.curves.values()]
+                    start = analysis.trace(own, bias, partial(Recorder, own, curves, [*folds.values()]))
+                    bias = bias or start
+                for name, fold in folds.items():
+                    publish(name, fold.result())
+            for measure in due:
+                if not measure.form:
+                    solution = Solution(draw.equations, bias, draw.conditions) if bias and measure.shown else None
+                    term = measure.probes[0].term
+                    publish(measure.name, solution.value(term, draw.measured) if solution else evaluate(term))
+        return bias

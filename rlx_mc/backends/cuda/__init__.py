@@ -1,0 +1,1 @@
+"""The cuda back end: NVIDIA GPUs, through NVRTC and CuPy."""

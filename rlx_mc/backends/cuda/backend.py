@@ -1,0 +1,149 @@
+"""The cuda back end: NVRTC compiles a program, and CuPy holds the arrays and launches it."""
+
+from functools import cache
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlx_mc.backends import lu
+from rlx_mc.backends.base import Backend, DeviceArray, Kernel, Optimisation, tiles
+from rlx_mc.backends.cuda import cuda_source
+from rlx_mc.errors import InputError
+from rlx_mc.jit.ir import TILE, Program, Space, Type
+
+_MANY_SPILLED_BYTES = 700  # a thread
+
+
+class CudaKernel(Kernel):
+    """A kernel on the current GPU."""
+
+    def __init__(self, program: Program, cupy: Any) -> None:
+        self._cupy = cupy
+        self._parameters = program.parameters
+        self._scratch = program.scratch
+        self._constants = {name: cupy.asarray(table) for name, table in program.constants.items()}
+        self._function = cupy.RawKernel(cuda_source.source(program), "kernel", cuda_source.OPTIONS)
+        self._function.compile()
+        # Spilled registers must stay in the cache. One block on each processor is the most that lets many do so.
+        spills = self._function.local_size_bytes > _MANY_SPILLED_BYTES
+        self._most_blocks = cupy.cuda.Device().attributes["MultiProcessorCount"] if spills else 2**31 - 1
+
+    def scratch(self, threads: int) -> DeviceArray:
+        return self._cupy.empty(max(self._scratch * tiles(threads) * TILE, 1))
+
+    def __call__(self, threads: int, scratch: DeviceArray, **arguments: Any) -> None:
+        arguments |= self._constants
+        scalars = {Type.INT: np.int64, Type.REAL: np.float64}
+        given = [
+            scalars[p.type](arguments[p.name]) if p.space is Space.SCALAR else arguments[p.name]
+            for p in self._parameters
+        ]
+        if threads:
+            blocks = min(-(-tiles(threads) // cuda_source.TEAM), self._most_blocks)
+            self._function((blocks,), (cuda_source.TEAM * TILE,), (np.int64(threads), scratch, *given))
+
+
+class CudaLuKernel:
+    """The dense LU for one shape and type, on the current device."""
+
+    def __init__(self, layout: lu.LuLayout, cupy: Any) -> None:
+        self._layout = layout
+        self._shared_bytes = layout.shared_bytes
+        self._function = cupy.RawKernel(layout.source("prelude_cuda.h") + lu.text("lu.cu"), "lu")
+        self._function.max_dynamic_shared_size_bytes = self._shared_bytes
+
+    def work_bytes(self, count: int) -> int:
+        work = self._layout.work(count)
+        return work and work * np.finfo(self._layout.dtype).bits // 8
+
+    def __call__(self, count: int, *buffers: DeviceArray | int, stream: Any = None) -> None:
+        """`buffers` are A, b, x, ok and the working memory: contiguous CuPy arrays, or their addresses."""
+        grid = (self._layout.groups(count),)
+        group = (self._layout.threads,)
+        self._function(grid, group, (*buffers, count), shared_mem=self._shared_bytes, stream=stream)
+
+
+class Cuda(Backend):
+    """The back end for NVIDIA GPUs."""
+
+    name = "cuda"
+    team = cuda_source.TEAM
+    is_gpu = True
+
+    def __init__(self, cupy: Any) -> None:
+        self.xp = cupy
+        self._of_card = cache(lambda _: Cuda(cupy))
+        self.lu_kernel = cache(self._lu_kernel)
+        self.borrowed_stream = cache(self._borrowed_stream)
+
+    def cards(self) -> int:
+        return int(self.xp.cuda.runtime.getDeviceCount())
+
+    def use_card(self, number: int) -> None:
+        """Makes GPU `number` the current one, in this thread."""
+        self.xp.cuda.Device(number).use()
+
+    def of_current_card(self) -> "Cuda":
+        """The back end of this thread's GPU. Each has its own, since kernels and their tables belong to one card."""
+        return self._of_card(self.xp.cuda.runtime.getDevice())
+
+    def describe(self) -> str:
+        card = self.xp.cuda.runtime.getDeviceProperties(self.xp.cuda.Device().id)
+        return f"{card['name'].decode()}, {card['totalGlobalMem'] / 2**30:.0f} GiB, CuPy {self.xp.__version__}"
+
+    def compile(self, program: Program, optimisation: Optimisation = Optimisation.DEFAULT) -> Kernel:
+        return CudaKernel(optimisation.apply_to(program), self.xp)
+
+    def empty(self, *shape: int) -> DeviceArray:
+        return self.xp.empty(shape)
+
+    def to_host(self, array: DeviceArray) -> NDArray[Any]:
+        host: NDArray[Any] = self.xp.asnumpy(array)
+        return host
+
+    def solve(self, matrices: DeviceArray, rhs: DeviceArray) -> DeviceArray:
+        return self.solve_checked(matrices, rhs)[0]
+
+    def solve_checked(self, matrices: DeviceArray, rhs: DeviceArray) -> tuple[DeviceArray, DeviceArray]:
+        """Like `solve`, but also returns which systems it solved. `rhs` may be [B,n] too."""
+        xp = self.xp
+        dtype = np.promote_types(matrices.dtype, rhs.dtype)
+        matrices = xp.ascontiguousarray(matrices, dtype)
+        rhs = xp.ascontiguousarray(rhs, dtype)
+        count, n, *sides = shape = rhs.shape
+        solutions = xp.empty(shape, dtype)
+        ok = xp.empty(count, np.bool_)
+        if count:
+            kernel = self.lu_kernel(n, sides[0] if sides else 1, dtype, xp.cuda.runtime.getDevice())
+            work = kernel.work_bytes(count)
+            kernel(count, matrices, rhs, solutions, ok, xp.empty(work, np.uint8) if work else 0)
+        return solutions, ok
+
+    def _lu_kernel(self, n: int, sides: int, dtype: np.dtype[Any], device: int) -> CudaLuKernel:
+        """Compiles the LU for one shape. `device` must be the current one."""
+        shared_bytes = self.xp.cuda.Device(device).attributes["MaxSharedMemoryPerBlockOptin"]
+        return CudaLuKernel(lu.layout(n, sides, dtype, shared_bytes), self.xp)
+
+    def _borrowed_stream(self, handle: int, device: int) -> Any:
+        """Another library's stream, as CuPy's. A handle means something on its own device only."""
+        return self.xp.cuda.Stream.from_external(SimpleNamespace(__cuda_stream__=lambda: (0, handle)))
+
+
+def create() -> Backend:
+    try:
+        import cupy
+
+        cupy.cuda.Device().synchronize()
+    except ImportError:
+        raise InputError(
+            "the cuda back end needs CuPy and an NVIDIA GPU; install rlxmc with its [cuda] extra for CUDA 13, "
+            "or with [cuda12] if the driver is older than 580"
+        ) from None
+    except RuntimeError as error:
+        raise InputError(
+            f"the cuda back end finds no usable GPU ({error}); check the NVIDIA driver. The [cuda] extra needs "
+            f"version 580 or later; for an older one, uninstall cupy-cuda13x and install the [cuda12] extra"
+        ) from None
+    return Cuda(cupy)

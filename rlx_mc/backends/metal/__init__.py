@@ -1,0 +1,1 @@
+"""The metal back end: Apple GPUs, through MLX."""

@@ -1,0 +1,1 @@
+"""Resistors, capacitors, inductors, their couplings, and transmission lines."""

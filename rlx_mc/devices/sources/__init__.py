@@ -1,0 +1,1 @@
+"""Independent, controlled and behavioural sources."""

@@ -1,0 +1,73 @@
+"""Symbolic LU factorisation: turns a pivot order into the index tables that the traced elimination follows."""
+
+import heapq
+from itertools import accumulate, chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlx_mc.linalg.pattern import Pattern
+
+
+def _fill(rows: list[list[int]]) -> tuple[list[list[int]], list[list[int]]]:
+    """The columns of each row of L and of U, without the diagonal, for a matrix with these columns in its rows."""
+    lower: list[list[int]] = []
+    upper: list[list[int]] = []
+    # Once row i has met row k on both sides of the diagonal, later rows get the rest of k by way of i
+    # (Eisenstat and Liu's pruning). That keeps this about linear in the entries of the factors.
+    passed_on: list[set[int]] = []
+    is_pruned = [False] * len(rows)
+    for i, columns in enumerate(rows):
+        found = set(columns)
+        left = []
+        waiting = sorted(j for j in found if j < i)
+        while waiting:
+            left.append(k := heapq.heappop(waiting))
+            new = passed_on[k] - found
+            found |= new
+            for j in new:
+                if j < i:
+                    heapq.heappush(waiting, j)
+            if not is_pruned[k] and i in passed_on[k]:
+                passed_on[k] = {j for j in passed_on[k] if j <= i}
+                is_pruned[k] = True
+        lower.append(left)
+        upper.append(sorted(j for j in found if j > i))
+        passed_on.append(set(upper[-1]))
+    return lower, upper
+
+
+class SymbolicLu:
+    """The structure of a matrix's LU factors in a fixed pivot order.
+
+    Step k pivots on (`pivot_rows[k]`, `pivot_columns[k]`), and rows and columns below are numbered by step. The factors
+    lie in one array, row by row: L's entries from `starts`, the pivot's inverse at `pivots`, then U's. Each begins as
+    the matrix's slot in `sources`, which is `zero` for fill-in.
+    """
+
+    def __init__(self, pattern: Pattern, pivots: list[tuple[int, int]], zero: int) -> None:
+        self.pattern = pattern
+        size = pattern.size
+        self.pivot_rows, self.pivot_columns = np.array(pivots).T
+        rows = np.argsort(self.pivot_rows)[pattern.rows]
+        columns = np.argsort(self.pivot_columns)[pattern.columns]
+        given: list[list[int]] = [[] for _ in range(size)]
+        for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
+            given[row].append(column)
+        lower, upper = _fill(given)
+        ends = np.array([0, *accumulate(len(left) + 1 + len(right) for left, right in zip(lower, upper, strict=True))])
+        self.starts = ends[:-1]
+        self.ends = ends[1:]
+        self.count = int(ends[-1])
+        self.pivots = self.starts + [len(left) for left in lower]
+        self.columns = np.fromiter(chain.from_iterable((*lower[k], k, *upper[k]) for k in range(size)), int)
+        own_rows = np.repeat(np.arange(size), np.diff(ends))
+        self.sources = np.full(self.count, zero)
+        self.sources[np.searchsorted(own_rows * size + self.columns, rows * size + columns)] = pattern.slots
+        # How many products each entry of L takes part in.
+        self.products: NDArray[np.int_] = (self.ends - self.pivots - 1)[self.columns] * (self.columns < own_rows)
+
+    @property
+    def size(self) -> int:
+        """About how many operations one factorisation and one solve take."""
+        return 2 * int(self.products.sum()) + 3 * self.count

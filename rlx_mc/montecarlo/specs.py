@@ -1,0 +1,69 @@
+"""Specs: limits on a result, or a Python function of all results."""
+
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rlx_mc import settings
+from rlx_mc.errors import InputError, Place
+
+Test = Callable[[Mapping[str, Any]], Any]  # from each result's values in some draws, to whether each draw passes
+
+
+class Spec(NamedTuple):
+    """The limits on one result, or a `test` of all of them."""
+
+    name: str
+    low: float
+    high: float
+    place: Place | None
+    test: Test | None = None
+
+    def passes(self, values: Any) -> Any:
+        """Whether each of `values` is within the limits. A missing value fails."""
+        return (values >= max(self.low, -np.finfo(float).max)) & (values <= min(self.high, np.finfo(float).max))
+
+
+def result_name(text: str) -> str:
+    return re.sub(r"\s", "", str(text).lower())
+
+
+def _limits(given: Any) -> tuple[Any, Any]:
+    if isinstance(given, Mapping):
+        keys = settings.keyed(given, ("min", "max"))
+        return keys.get("min"), keys.get("max")
+    ends = (
+        given.split("..") if isinstance(given, str) else list(given) if isinstance(given, Sequence | np.ndarray) else []
+    )
+    if len(ends) != 2 or "..." in str(given):
+        raise InputError(f"cannot read the limits `{given}`; write them like 4.9..5.1, and leave out an open end")
+    return ends[0], ends[1]
+
+
+def read_specs(specs: Any) -> list[Spec]:
+    """Reads specs. Of two for one result the later counts, unless each gives only the end that the other lacks."""
+    found: dict[str, Spec] = {}
+    for key, given in settings.pairs(specs):
+        name = result_name(key)
+        place = settings.place_of(key, Place(f"spec '{key}'"))
+        if name.endswith((">", "<")) and isinstance(given, str):  # from `name>=limit`
+            given = f"{given}.." if name[-1] == ">" else f"..{given}"
+            name = name[:-1]
+        if callable(given):
+            found[name] = Spec(str(key), -math.inf, math.inf, place, given)
+            continue
+        with settings.about(None, place):
+            low, high = (
+                open_end if end is None or str(end).strip() == "" else settings.number(end)
+                for end, open_end in zip(_limits(given), (-math.inf, math.inf), strict=True)
+            )
+            if (earlier := found.get(name)) and {(low, earlier.high), (earlier.low, high)} & {(-math.inf, math.inf)}:
+                low = max(low, earlier.low)
+                high = min(high, earlier.high)
+            if low > high or (low, high) == (-math.inf, math.inf):
+                raise InputError("a spec needs a limit, and its lower one first. In SPICE, M is milli and Meg is mega")
+        found[name] = Spec(name, low, high, place)
+    return list(found.values())

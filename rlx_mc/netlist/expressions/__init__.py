@@ -1,0 +1,1 @@
+"""Expressions: `syntax` parses them, and `terms` holds their values. The others define the functions."""

@@ -1,0 +1,135 @@
+"""Solves one batch of draws at one corner, and retries those that the fixed pivot order fails on."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlx_mc import backends
+from rlx_mc.backends import Backend, DeviceArray, Optimisation, tiles
+from rlx_mc.jit import TILE, Program
+from rlx_mc.solver.dense import DenseSolver, MatrixSamples
+from rlx_mc.solver.nominal import Nominal
+from rlx_mc.solver.simulation import ENDLESS, Simulation
+from rlx_mc.threads import check_cancelled
+
+Draws = NDArray[np.int_]
+
+_RETRY_BYTES = 2**26
+
+
+class Engine:
+    """A simulation's kernels on one back end. Its arrays are [tiles, rows, TILE].
+
+    `program` is the sparse solver's. Without one, the engine uses the dense solver.
+    """
+
+    def __init__(
+        self, simulation: Simulation, backend: Backend, program: Program | None, optimisation: Optimisation
+    ) -> None:
+        self.simulation = simulation
+        self.backend = backend
+        self.solver = "dense" if program is None else "sparse"
+        self.outputs = simulation.outputs
+        self.variables = list(simulation.circuit.variables.values())
+        self._program = program
+        self.optimisation = optimisation
+        if program is None:
+            self._dense = DenseSolver(simulation, backend)
+        else:
+            self._sparse = backend.compile(program, optimisation)
+
+    def on(self, backend: Backend, optimisation: Optimisation, retrier: DenseSolver) -> "Engine":
+        """The same engine for another back end. Its programs are all traced already, so it needs no netlist."""
+        other = Engine(self.simulation, backend, self._program, optimisation)
+        other._retrier = retrier
+        return other
+
+    @property
+    def is_retried(self) -> bool:
+        """Whether a retry could do better than the first attempt."""
+        return self.solver == "sparse" or self.backend.host is not self.backend
+
+    @property
+    def bytes_a_draw(self) -> int:
+        if self._program is None:
+            return self._dense.bytes_a_draw
+        scratch = self._program.indexed_scratch if Optimisation.UNROLLED in self.optimisation else self._program.scratch
+        return 8 * scratch * self.backend.is_gpu
+
+    @cached_property
+    def _retrier(self) -> DenseSolver:
+        """The solver of retries. They are few, so they run on the CPU whatever the back end."""
+        return DenseSolver(self.simulation, backends.get("cpu"))
+
+    def scratch(self, draws: int) -> DeviceArray:
+        return self._sparse.scratch(draws) if self.solver == "sparse" else None
+
+    def results(self, draws: int) -> DeviceArray:
+        return self.backend.empty(tiles(draws), self.outputs.rows + 1, TILE)
+
+    def attempt(
+        self, corner: Nominal, draws: int, variates: DeviceArray, results: DeviceArray, scratch: DeviceArray
+    ) -> Draws:
+        """Solves the first `draws` of `variates` into `results`, and returns those that failed."""
+        check_cancelled()
+        start, runtime_parameters = map(self.backend.xp.asarray, (corner.start, corner.runtime_parameters))
+        if self.solver == "dense":
+            self._dense.solve(
+                draws, variates=variates, results=results, start=start, runtime_parameters=runtime_parameters
+            )
+        else:
+            self._sparse(
+                draws, scratch, variates=variates, results=results, start=start, runtime_parameters=runtime_parameters
+            )
+        flags = results[: tiles(draws), -1].reshape(-1)[:draws]  # a copy, which a GPU sums far faster than a view
+        if not flags.sum():
+            return np.zeros(0, int)
+        return self.backend.to_host(self.backend.xp.flatnonzero(flags))
+
+    def retry(
+        self,
+        corner: Nominal,
+        failed: Draws,
+        variates: DeviceArray,
+        results: DeviceArray,
+        matrix_samples: list[MatrixSamples] | None = None,
+    ) -> Draws:
+        """Solves `failed` again, with pivoting. Returns those that still fail."""
+        xp = self.backend.xp
+        is_endless = self.backend.to_host(results[xp.asarray(failed // TILE), -1, xp.asarray(failed % TILE)]) == ENDLESS
+        if is_endless.all():
+            return failed
+        unsolved = [failed[is_endless]]
+        failed = failed[~is_endless]
+        step = max(_RETRY_BYTES // self._retrier.bytes_a_draw, 1)
+        for batch in (failed[first : first + step] for first in range(0, len(failed), step)):
+            tile, lane = map(xp.asarray, np.divmod(batch, TILE))
+            inputs = tiled(self.backend.to_host(variates[tile, :, lane]).T)
+            outputs = np.empty((len(inputs), *results.shape[1:]))
+            self._retrier.solve(
+                len(batch),
+                matrix_samples,
+                variates=inputs,
+                results=outputs,
+                start=corner.start,
+                runtime_parameters=corner.runtime_parameters,
+            )
+            solved = columns(outputs, len(batch))
+            results[tile, :, lane] = xp.asarray(solved.T)
+            unsolved.append(batch[solved[-1] > 0])
+        return np.sort(np.concatenate(unsolved))
+
+
+def columns(array: DeviceArray, draws: int) -> DeviceArray:
+    """The first `draws` of [tiles, rows, TILE], as [rows, draws]."""
+    count = tiles(draws)
+    return array[:count].transpose(1, 0, 2).reshape(array.shape[1], count * TILE)[:, :draws]
+
+
+def tiled(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Lays [rows, draws] out as [tiles, rows, TILE]."""
+    rows, draws = values.shape
+    return np.ascontiguousarray(
+        np.pad(values, [(0, 0), (0, -draws % TILE)]).reshape(rows, tiles(draws), TILE).swapaxes(0, 1)
+    )

@@ -1,0 +1,134 @@
+"""What one draw computes: a circuit, its analyses and their results, traced for any driver."""
+
+import math
+import threading
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+
+from rlx_mc.analyses.phase import Draw, Driver
+from rlx_mc.analyses.schedule import Schedule
+from rlx_mc.analyses.transient.log import Entry
+from rlx_mc.circuit.circuit import Circuit
+from rlx_mc.circuit.equations import Equations
+from rlx_mc.circuit.groups import Inputs
+from rlx_mc.devices.port import Conditions
+from rlx_mc.jit import TILE, Array, Buffer, Cell, Num, Table, lane, span, when
+from rlx_mc.jit import functions as f
+from rlx_mc.netlist.expressions.terms import RuntimeParameter
+from rlx_mc.stats.distributions import Reals
+
+if TYPE_CHECKING:
+    from rlx_mc.analyses.transient.tran import Tran
+
+UNLIMITED = 1e30
+ENDLESS = 2.0  # in the last row of the results, for a draw that no retry can help
+_STEP_SCALE, _ERROR_BUDGET, _CHATTER = _STEPPING = (
+    RuntimeParameter("step scale", 1.0),
+    RuntimeParameter("error budget", UNLIMITED),
+    RuntimeParameter("chatter", 0.0),
+)
+_DEFAULT_CHATTER = 2e-3
+TRACING = threading.RLock()  # a model's analyses keep state while they are traced
+
+
+def anchor_level(unknown: int) -> float:
+    """The value at which the nominal run's second lane anchors `unknown`. All differ, so no difference cancels."""
+    return 1e-3 * (1 + unknown * math.sqrt(2) % 1)
+
+
+def new_log(budget: float) -> Reals:
+    """An empty transient log for one tile, which allows `budget` solves."""
+    log = np.zeros((1, len(Entry), TILE))
+    log[:, Entry.BUDGET] = budget
+    return log
+
+
+class Simulation:
+    """A circuit with its analyses, which can be traced into the kernel of one draw.
+
+    The kernel reads `variates` and `runtime_parameters`, and writes `results`, whose last row is not 0 if the draw
+    failed. The runtime parameters are those named in `settable`, then the scale of a transient's steps, the budget for
+    their errors, and the hysteresis of chatter. Any other is a constant in the kernel.
+    """
+
+    def __init__(self, circuit: Circuit, schedule: Schedule, settable: Sequence[str]) -> None:
+        self.circuit = circuit
+        self.schedule = schedule
+        self.network = schedule.network
+        self.outputs = schedule.outputs
+        self.settable = list(settable)
+
+    def runtime_parameters(self, values: Mapping[str, float]) -> Reals:
+        """The kernel's array of runtime parameters, with the default settings for a transient."""
+        return np.array(
+            [*[values[name] for name in self.settable], *[runtime_parameter.default for runtime_parameter in _STEPPING]]
+        )
+
+    @staticmethod
+    def scaled(runtime_parameters: Reals, step_scale: float, chatters: bool, error_budget: float = UNLIMITED) -> Reals:
+        """A copy of `runtime_parameters` with other settings for the transient."""
+        chatter = _DEFAULT_CHATTER * step_scale**2 if chatters else 0.0
+        return np.append(runtime_parameters[: -len(_STEPPING)], [step_scale, error_budget, chatter])
+
+    @property
+    def transient(self) -> "Tran":
+        return cast("Tran", self.schedule.analyses["tran"])
+
+    def inputs(self, is_nominal: bool = False) -> Inputs:
+        """Declares a kernel's `variates` and `runtime_parameters`."""
+        variates = Buffer("variates", len(self.circuit.variables))
+        table = Table(name="runtime_parameters")
+        runtime_parameters = {
+            name: table[k]
+            for k, name in enumerate([*self.settable, *[runtime_parameter.name for runtime_parameter in _STEPPING]])
+        }
+
+        def runtime_parameter(runtime_parameter: RuntimeParameter) -> Num:
+            return runtime_parameters.get(runtime_parameter.name, runtime_parameter.default)
+
+        return Inputs(self.network.variables, lambda row: 0.0 if is_nominal else variates[row], runtime_parameter)
+
+    def trace(self, driver: Driver, is_nominal: bool = False, keeps_log: bool = False) -> None:
+        """Traces one draw. The nominal kernel reads no variates, and writes the `solutions` that others start from."""
+        size = self.network.size
+        rows = self.outputs.rows
+        results = Buffer("results", rows + 1)
+        solutions = Buffer("solutions", self.outputs.starts * size) if is_nominal else None
+
+        def keep(start: int, x: Array) -> None:
+            if solutions:
+                for k in span(0, size):
+                    solutions[start * size + k] = x[k]
+
+        def level(unknown: int) -> Num:
+            return f.to_real(lane()) * anchor_level(unknown) if is_nominal else 0.0
+
+        failed = Cell(False)
+        is_endless = Cell(False)
+        start = None if is_nominal else Table(name="start")
+        equations = Equations(self.network, self.inputs(is_nominal), level)
+        gmin = float(self.circuit.deck.scope.globals.options.get("gmin", Conditions().gmin))
+        conditions = Conditions(gmin=gmin, chatter=equations.inputs.runtime_parameter(_CHATTER))
+        draw = Draw(
+            equations,
+            conditions,
+            driver,
+            results,
+            failed,
+            is_endless,
+            start,
+            keep,
+            measured={},
+            log=Buffer("log", len(Entry)) if is_nominal or keeps_log else None,
+            step_scale=equations.inputs.runtime_parameter(_STEP_SCALE),
+            error_budget=equations.inputs.runtime_parameter(_ERROR_BUDGET),
+            guesses=self.schedule.guesses,
+        )
+        with TRACING:
+            self.schedule.trace(draw)
+        results[rows] = f.where(is_endless.value, ENDLESS, f.to_real(failed.value))
+        with when(failed.value):
+            for row in span(0, rows, keep_rolled=True):
+                results[row] = math.nan
