@@ -110,6 +110,7 @@ class Port:
         self.flows: list[Flow] = []
         self.branches: list[Branch] = []
         self.noises: list[NoiseSource] = []
+        self.outputs: dict[str, Num] = {}  # figures of the operating point that probes can read, such as gm
         self.breakpoints: list[Num] = []
         self.step_limits: list[Num] = []
         self.thresholds: list[Num] = []
