@@ -25,6 +25,7 @@ class Definition:
         self.directives: list[Card] = []
         self.parameters: list[Card] = []
         self.models: dict[str, list[Card]] = {}  # every card of that name
+        self.bins: dict[str, list[str]] = {}  # for each name, the models name.1, name.2 and so on
         self.subcircuits: dict[str, list[Definition]] = {}
         self.conditional: list[Card | Definition] = []  # the .if blocks, which each instance decides for itself
         self._open_conditions = 0
@@ -42,7 +43,11 @@ class Definition:
         elif isinstance(entry, Definition):
             self.subcircuits.setdefault(entry.name, []).append(entry)
         elif keyword == ".model":
-            self.models.setdefault(_defined_name(entry), []).append(entry)
+            name = _defined_name(entry)
+            binned, _, index = name.rpartition(".")
+            if binned and index.isdecimal() and name not in self.models:
+                self.bins.setdefault(binned, []).append(name)
+            self.models.setdefault(name, []).append(entry)
         elif keyword in PARAMETER_CARDS:
             self.parameters.append(entry)
         else:
@@ -52,6 +57,9 @@ class Definition:
     def name(self) -> str:
         return _defined_name(self.header) if self.header else ""
 
+    def has_model(self, name: str) -> bool:
+        return name in self.models or name in self.bins
+
     def unconditional(self) -> Definition:
         """A copy without the .if blocks, to which an instance adds the branches that it takes."""
         copy = Definition(self.header, self.parent)
@@ -60,6 +68,7 @@ class Definition:
         copy.directives = [*self.directives]
         copy.parameters = [*self.parameters]
         copy.models = {name: [*cards] for name, cards in self.models.items()}
+        copy.bins = {name: [*names] for name, names in self.bins.items()}
         copy.subcircuits = {name: [*definitions] for name, definitions in self.subcircuits.items()}
         return copy
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection
 
 from rlx_mc.errors import InputError, suggestion
+from rlx_mc.netlist.bins import BinChoice, Bins, read_bins
 from rlx_mc.netlist.cards import Card
 from rlx_mc.netlist.cursor import Cursor
 from rlx_mc.netlist.dialects.rules import Rule, T
@@ -14,6 +15,7 @@ from rlx_mc.netlist.models import Model, find_model
 from rlx_mc.netlist.scope import Owner, Scope
 
 _NAME = re.compile(r"[^\W\d]\w*")
+_SETTING = re.compile(r"(?<=[\s,])(\w+)\s*=(?!=)")
 _SECOND_POINT = re.compile(r"[-+]?\d+\.\d+\.\d+(?![\w.])")
 
 
@@ -28,6 +30,7 @@ class Fields(Cursor):
         self.model_temperature: Term | None = None  # set by a model such as PSpice's with T_ABS
         self.is_noiseless = False  # set by LTspice's flag, on the card or in its model
         self._owners: dict[str, Owner] = {}
+        self._previewed: dict[int, tuple[Term, int]] = {}  # by where a value starts: it, and where it ends
 
     def assume(self, rule: Rule[T], model: Model | None = None) -> T:
         """How this card, or its `model`, is read under `rule`. It warns if the card may be meant otherwise."""
@@ -57,6 +60,9 @@ class Fields(Cursor):
         """Reads a value. `key` names its random variables; only a `behavioural` one may read signals."""
         if self.at_end:
             raise InputError(f"expected {f'a value for {key}' if key else 'a value'} before the line ends")
+        if self.position in self._previewed:
+            term, self.position = self._previewed[self.position]
+            return term
         owner = self._owners.setdefault(key, Owner(f"{self.name}:{key}" if key else self.name))
         start = self.position
         term = self.scope.evaluate(self.tree(spaced), owner)
@@ -128,13 +134,39 @@ class Fields(Cursor):
                 raise InputError(f"{key} is no parameter of this card; {choices}.{suggestion(key, allowed)}")
         return found
 
+    def preview(self, keys: Collection[str]) -> dict[str, Term]:
+        """The values of those of `keys` that the rest of the card sets. They remain to be read."""
+        start = self.position
+        found = {}
+        for setting in _SETTING.finditer(self.card.text, start):
+            if (key := setting[1].lower()) in keys:
+                self.position = setting.end()
+                found[key] = self.value(key, spaced=True)
+                self._previewed[setting.end()] = found[key], self.position
+        self.position = start
+        return found
+
     def at_model(self) -> bool:
         word = self.peek()
-        return not self.at_key() and any(word in home.definition.models for home in self.scope.enclosing())
+        return not self.at_key() and any(home.definition.has_model(word) for home in self.scope.enclosing())
 
     def model(self, *kinds: str) -> Model:
         """Reads the name of a model, which must be of one of `kinds`. Its DEV tolerances are this part's own."""
-        name = self.word("a model's name")
+        return self.model_named(self.word("a model's name"), *kinds)
+
+    def bins(self) -> Bins | None:
+        """The bins of the model whose name comes next, if it has any."""
+        name = self.peek()
+        home = next((home for home in self.scope.enclosing() if home.definition.has_model(name)), None)
+        return read_bins(name, home) if home and name not in home.definition.models else None
+
+    def model_for_size(self, bins: Bins, length: Term, width: Term, *kinds: str) -> Model:
+        """The one of `bins` that covers the part's nominal size."""
+        name = bins.choose(nominal(length), nominal(width))
+        self.scope.globals.bin_choices.append(BinChoice(self.name, self.card.place, bins, name, length, width))
+        return self.model_named(name, *kinds)
+
+    def model_named(self, name: str, *kinds: str) -> Model:
         shared = find_model(name, self.scope)
         model = shared.for_part(self.name)
         self.model_temperature = shared.temperature

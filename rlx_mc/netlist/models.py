@@ -24,7 +24,9 @@ _WORD = r"[^\s=()]+(?![^\s=()]|\s*=)"
 _LABEL = re.compile(rf"(?i)\"[^\"]*\"|{_WORD}(?:\s+(?!{'|'.join(_FLAGS)})(?=[a-z&]){_WORD}(?!\s+[-+.\d{{]))*")
 _AKO = re.compile(r"(?i)ako\s*:")
 _DEVIATION = re.compile(r"(?i)(?=(?:dev|lot)(?!\w))")
-_HIGH_LEVEL = re.compile(r"(?i)[\s(]level\s*=\s*([4-9]|[1-9]\d)\b")
+_VERSION = re.compile(r"[\"']?(\d+)(?:\.(\d+)(?:\.(\d+))?)?[\"']?(?![^\s,)])")
+# `name=number` before another name. Nearly all of a BSIM card is such, and needs no expression parser.
+_PLAIN = re.compile(r"(?i)\s*([a-z]\w*)\s*=\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d\d?)?)(?=\s+(?!dev|lot)[a-z])")
 MAX_ANCESTORS = 50
 
 
@@ -39,10 +41,15 @@ class Model(NamedTuple):
 
 
 class _Reading(NamedTuple):
-    """A card's fields, with those of the models that it is "a kind of"."""
+    """A card's fields, with those of the models that it is "a kind of".
+
+    Each of `formulas` has the scope in which it is evaluated, or None for that of the model itself. `numbers` has
+    every key in the card's order, with 0 for the formulas.
+    """
 
     kind: str
-    values: dict[str, tuple[Tree, Scope]]
+    numbers: dict[str, Term]
+    formulas: dict[str, tuple[Tree, Scope | None]]
     deviations: dict[str, list[Deviation]]
 
 
@@ -53,8 +60,12 @@ class SharedModel:
         card = _card(name, home)
         self._owner = f"model {home.prefix}{name}"
         with located(card.place, f"model {name}"):
-            kind, trees, self._deviations = _read(name, home)
-            values = {key: scope.evaluate(tree, Owner(f"{self._owner}:{key}")) for key, (tree, scope) in trees.items()}
+            kind, numbers, formulas, self._deviations = _read(name, home)
+            values = dict(numbers)
+            for key, (tree, scope) in formulas.items():
+                values[key] = (scope or home).evaluate(tree, Owner(f"{self._owner}:{key}"))
+        if "version" in values and nominal(values.get("level", 1.0)) <= 3:
+            del values["version"]
         for key, override in home.globals.overrides.get(self._owner, {}).items():
             values[key] = override(values.get(key))
         if "t_measured" in values:
@@ -92,13 +103,15 @@ def _home(name: str, scope: Scope, beyond: Scope | None = None) -> Scope:
         if name in home.definition.models and home is not beyond:
             return home
     known = [known for home in scope.enclosing() for known in home.definition.models]
-    if any(re.fullmatch(rf"{re.escape(name)}\.\d+", other) for other in known):
-        raise InputError(f"model {name} is binned by size, as BSIM models are, which is not supported")
+    if any(name in home.definition.bins for home in scope.enclosing()):
+        raise InputError(f"model {name} is binned by size, which only a MOSFET's may be; name one of its bins")
     raise scope.globals.undefined("model", name, known)
 
 
 def _card(name: str, home: Scope) -> Card:
     cards = home.definition.models[name]
+    if len(cards) == 1:
+        return cards[0]
     # LTspice writes `.model D D` and the like into every netlist, whether or not the name is defined elsewhere.
     first, *others = home.globals.own_first([card for card in cards if card.words != [".model", name, name]] or cards)
     for other in others:
@@ -108,39 +121,59 @@ def _card(name: str, home: Scope) -> Card:
 
 
 def _read(name: str, home: Scope, descendants: int = 0) -> _Reading:
-    cursor = home.cursor(_card(name, home))
+    card = _card(name, home)
+    known: dict[Card, _Reading] = home.globals.model_readings
+    if card in known:
+        return known[card]
+    cursor = home.cursor(card)
     cursor.word()
-    if cursor.match(_AKO):
+    if is_derived := cursor.match(_AKO):
         base = cursor.word("the name of another model")
         if descendants > MAX_ANCESTORS:
             raise InputError("its AKO references go round in a circle; break it")
-        reading = _read(base, _home(base, home, home if base == name else None), descendants + 1)
-        cursor.accept(reading.kind)
+        base_home = _home(base, home, home if base == name else None)
+        kind, numbers, formulas, deviations = _read(base, base_home, descendants + 1)
+        formulas = {key: (tree, scope or base_home) for key, (tree, scope) in formulas.items()}
+        reading = _Reading(kind, dict(numbers), formulas, dict(deviations))
+        cursor.accept(kind)
     else:
-        reading = _Reading(cursor.word("the model's type"), {}, {})
-    try:
-        _read_parameters(cursor, home, reading)
-    except InputError:
-        # Whatever else is wrong with such a model, its level is what the user must hear of.
-        if not (level := _HIGH_LEVEL.search(cursor.card.text)) or reading.kind not in ("nmos", "pmos"):
-            raise
-        raise InputError(f"MOS level {level[1]} (BSIM and the like) is not supported; use level 1, 2 or 3") from None
+        reading = _Reading(cursor.word("the model's type"), {}, {}, {})
+    _read_parameters(cursor, home, reading)
+    if not is_derived and not reading.deviations:  # those depend on the instance
+        known[card] = reading
     return reading
 
 
 def _read_parameters(cursor: Cursor, home: Scope, reading: _Reading) -> None:
     while not cursor.at_end:
+        plain = _PLAIN.match(cursor.card.text, cursor.position)
+        if plain and not _is_label(key := plain[1].lower(), reading.kind):
+            cursor.position = plain.end()
+            _set(reading, key, float(plain[2]) + 0.0)
+            continue
         has_value = cursor.at_key()
         key = cursor.key()
-        if key in _CATALOGUE or key.endswith("_max") or (reading.kind, key) == ("vdmos", "ron"):
+        if key == "version" and reading.kind in ("nmos", "pmos") and (version := cursor.match(_VERSION)):
+            _set(reading, key, float(f"{version[1]}.{version[2] or 0}{version[3] or ''}"))
+        elif _is_label(key, reading.kind):
             cursor.match(_LABEL)
-            continue
-        reading.values[key] = Literal("1") if key in _FLAGS and not has_value else cursor.value_of(key), home
-        reading.deviations.pop(key, None)
-        while cursor.match(_DEVIATION):
-            from rlx_mc.netlist.deviations import Deviation
+        else:
+            _set(reading, key, 0.0)
+            reading.formulas[key] = Literal("1") if key in _FLAGS and not has_value else cursor.value_of(key), None
+            while cursor.match(_DEVIATION):
+                from rlx_mc.netlist.deviations import Deviation
 
-            reading.deviations.setdefault(key, []).append(Deviation(cursor, home))
+                reading.deviations.setdefault(key, []).append(Deviation(cursor, home))
+
+
+def _is_label(key: str, kind: str) -> bool:
+    return key in _CATALOGUE or key.endswith("_max") or (kind, key) == ("vdmos", "ron")
+
+
+def _set(reading: _Reading, key: str, number: float) -> None:
+    reading.numbers[key] = number
+    reading.formulas.pop(key, None)
+    reading.deviations.pop(key, None)
 
 
 def _temperature(values: dict[str, Term], home: Scope) -> Term | None:

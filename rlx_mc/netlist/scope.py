@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from rlx_mc.errors import InputError, Place, suggestion
 from rlx_mc.netlist.cards import Card
@@ -21,6 +21,9 @@ from rlx_mc.netlist.expressions.syntax import Apply, Name, Reference, Tree
 from rlx_mc.netlist.expressions.terms import Call, Signal, Term, Variable, call
 from rlx_mc.netlist.files import Files
 from rlx_mc.netlist.points import read_points
+
+if TYPE_CHECKING:
+    from rlx_mc.netlist.bins import BinChoice
 
 GROUND = "0"
 _COLON_PATH = re.compile(r"^(?:x[^:]+:)+")
@@ -75,6 +78,8 @@ class Globals:
         self.ramps_sources = False  # it has startup
         self.function_names: set[str] = set()
         self.names_read: set[str] = set()  # of top-level parameters, and temp
+        self.bin_choices: list[BinChoice] = []
+        self.model_readings: dict[Card, Any] = {}  # each .model card is parsed once for all instances
         self.operations = self.chain = 0
         self._noted: set[str] = set()
         self._doubted: set[Rule[Any]] = set()

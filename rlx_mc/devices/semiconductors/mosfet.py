@@ -1,5 +1,8 @@
 """Reads a MOSFET's card, and hands it to the device of its level."""
 
+from collections.abc import Collection
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 from rlx_mc.devices.base import Part, model_parameters
@@ -9,9 +12,11 @@ from rlx_mc.devices.semiconductors.mos1 import Level1
 from rlx_mc.devices.semiconductors.mos2 import Level2
 from rlx_mc.devices.semiconductors.mos3 import Level3
 from rlx_mc.errors import InputError
+from rlx_mc.netlist.bins import EDGES
 from rlx_mc.netlist.dialects import rules
 from rlx_mc.netlist.expressions.terms import nominal
 from rlx_mc.netlist.fields import Fields
+from rlx_mc.netlist.models import Model
 
 _LEVELS: dict[int, type[mos.Mosfet]] = {1: Level1, 2: Level2, 3: Level3}
 _OTHER_LEVELS = (
@@ -24,30 +29,86 @@ _OTHER_LEVELS = (
 )
 # The power of `.option scale` in each size.
 _SIZES = {"l": 1, "w": 1, "ad": 2, "as": 2, "pd": 1, "ps": 1}
+_UNSCALED = ("sa", "sb", "sd", "sc", "xgw")  # lengths that ngspice 39 takes in metres, whatever the scale
+_BSIM4_LEVELS = (14, 54)
+_KINDS = ("nmos", "pmos", "vdmos")
 
 
 def read(fields: Fields) -> Part:
     nodes = fields.nodes("d", "g", "s")
     bulk = optional_node(fields)
     _refuse_thermal_nodes(fields)
-    model = fields.model("nmos", "pmos", "vdmos")
+    model = _read_model(fields)
     if model.kind == "vdmos":
         if bulk not in (None, nodes["s"]):
             raise InputError("a VDMOS has its body on its source; remove the fourth node, or make it the source")
         return vdmos.read(fields, nodes, model)
-    device = _LEVELS[require_level(model, _LEVELS, _OTHER_LEVELS)]
+    package = _bsim_package(model)
+    level = None if package else require_level(model, _LEVELS, _OTHER_LEVELS)
     if bulk is None and fields.dialect[rules.BULK_MAY_BE_OMITTED]:
         bulk = nodes["s"]
     if bulk is None:
         raise InputError(f"an {model.kind} has four nodes: drain, gate, source and bulk; add the bulk")
-    parameters: dict[str, Any] = model_parameters(fields, model, mos.MODEL | device.model, mos.ALIASES)
-    instance = read_instance(fields, (*_SIZES, "nrd", "nrs"), voltages=3)
+    nodes["b"] = bulk
+    if level:
+        return _read_classic(fields, nodes, model, _LEVELS[level])
+    bsim = import_module(package)
+    part: Part = bsim.read(fields, nodes, model, _read_scaled(fields, bsim.INSTANCE_KEYS))
+    return part
+
+
+def _read_model(fields: Fields) -> Model:
+    """Reads the model's name. A binned model gives the card that covers the length, and the width of one finger."""
+    bins = fields.bins()
+    if not bins:
+        return fields.model(*_KINDS)
+    fields.word()
+    size = _scaled(fields, fields.preview(("l", "w", "nf", "wnflag")))
+    if not {"l", "w"} <= size.keys():
+        raise InputError(f"model {bins.name} is binned by size; give l and w")
+    require_positive(size, "l", "w", "nf")
+    is_by_finger = nominal(size.get("wnflag", float(fields.scope.globals.options.get("wnflag", 1.0)))) != 0
+    width = size["w"] / size.get("nf", 1.0) if is_by_finger else size["w"]
+    return fields.model_for_size(bins, size["l"], width, *_KINDS)
+
+
+def _bsim_package(model: Model) -> str:
+    """The package that has the equations of `model`, if it is a BSIM model."""
+    level = nominal(model.parameters.get("level", 1.0))
+    says_bsim3 = [level in levels for levels in model.dialect.readings(rules.BSIM3_LEVELS).values()]
+    is_bsim3 = all(says_bsim3) or (any(says_bsim3) and "vth0" in model.parameters)
+    if level not in _BSIM4_LEVELS and not is_bsim3:
+        return ""
+    package = f"{__package__}.{'bsim3' if is_bsim3 else 'bsim4'}"
+    return package if find_spec(package) else ""
+
+
+def _read_scaled(fields: Fields, keys: Collection[str]) -> dict[str, Any]:
+    instance = _scaled(fields, read_instance(fields, keys, voltages=3))
+    if fields.scope.globals.options.get("scale", 1.0) != 1:
+        for key in _UNSCALED:
+            if nominal(instance.get(key, 0.0)) > 1e-2:
+                fields.scope.globals.note(
+                    f"as in ngspice 39, `.option scale` does not apply to {key}; give it in metres"
+                )
+    return instance
+
+
+def _scaled(fields: Fields, instance: dict[str, Any]) -> dict[str, Any]:
+    scale = float(fields.scope.globals.options.get("scale", 1.0))
+    return instance | {size: instance[size] * scale**power for size, power in _SIZES.items() if size in instance}
+
+
+def _read_classic(fields: Fields, nodes: dict[str, str], model: Model, device: type[mos.Mosfet]) -> Part:
+    """Reads the rest of the card of a MOSFET of level 1, 2 or 3."""
+    own = {key: value for key, value in model.parameters.items() if key not in EDGES}
+    parameters: dict[str, Any] = model_parameters(
+        fields, model._replace(parameters=own), mos.MODEL | device.model, mos.ALIASES
+    )
+    instance = _read_scaled(fields, (*_SIZES, "nrd", "nrs"))
     options = fields.scope.globals.options
-    scale = float(options.get("scale", 1.0))
-    for size, power in _SIZES.items():
-        if size in instance:
-            instance[size] *= scale**power
-        elif parameters.get(size) is None:
+    for size in _SIZES:
+        if size not in instance and parameters.get(size) is None:
             instance[size] = float(options.get(f"def{size}", 1e-4 if size in ("l", "w") else 0.0))
     parameters |= {"nrd": 1.0, "nrs": 1.0, "polarity": model.kind[0]} | instance
     if parameters["nlev"] is None and parameters["kf"] != 0:
@@ -59,7 +120,7 @@ def read(fields: Fields) -> Part:
     has_process = parameters["nsub"] is not None and parameters["tox"] != 0
     if has_process and nominal(parameters["nsub"]) * 1e6 <= mos.INTRINSIC:
         raise model.card.error(f"model {model.name}: nsub is below the intrinsic density; it is given in cm⁻³")
-    return device.part(fields, nodes | {"b": bulk}, parameters, model)
+    return device.part(fields, nodes, parameters, model)
 
 
 def _refuse_thermal_nodes(fields: Fields) -> None:

@@ -17,5 +17,6 @@ TABLE: DialectTable = {
     rules.AREA_SCALES_IBV: Row(True, "Xyce's guide, Diode, whose level 2 is PSpice's"),
     rules.DIODE_KNEE: Row("pspice", UNCONFIRMED),
     rules.PNP_IS_LATERAL: Row(False, UNCONFIRMED),
+    rules.BSIM3_LEVELS: Row((7, 8, 49), UNCONFIRMED),
     rules.MOS_NLEV: Row(2.0, UNCONFIRMED),
 }

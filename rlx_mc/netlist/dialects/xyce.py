@@ -27,5 +27,6 @@ TABLE: DialectTable = {
     rules.AREA_SCALES_IBV: Row(True, "guide, Diode"),
     rules.DIODE_KNEE: Row("pspice", "guide, Diode level selection, which gives no equation for it"),
     rules.DIODE_LEVELS: Row((1, 2), "guide, Diode level selection"),
+    rules.BSIM3_LEVELS: Row((8, 9, 49), UNCONFIRMED),
     rules.PNP_IS_LATERAL: Row(False, UNCONFIRMED),
 }

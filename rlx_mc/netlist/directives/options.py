@@ -29,6 +29,7 @@ _MATTERING = (
     "distribution",
     "parhier",
     "numsamples",
+    "wnflag",
 )
 # Listings, files, iteration counts, step control and seeds of other simulators.
 _HARMLESS = """

@@ -1,0 +1,117 @@
+"""Chooses among the cards `name.1`, `name.2` and so on, each of which models one range of transistor sizes."""
+
+import math
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from rlx_mc.errors import InputError, Place
+from rlx_mc.netlist.cards import Card
+from rlx_mc.netlist.expressions.terms import Term, nominal
+from rlx_mc.netlist.numbers import engineering, number
+from rlx_mc.netlist.scope import Owner, Scope, located
+
+EDGES = ("lmin", "lmax", "wmin", "wmax")
+_EDGE = re.compile(r"[lw]m(?:in|ax)(?<=[\s,(]....)(?:\s*=|\s)\s*")
+_PLAIN = re.compile(r"[\d.]+(?:e[-+]?\d+)?[a-z]*(?=\s*$|\s*[,)]|\s+[a-z])")
+_ROUNDING = 1e-15  # metres: a size so near an edge is on it
+
+
+class Bin(NamedTuple):
+    """One card of a binned model, with the lengths and the widths of a finger that it covers."""
+
+    name: str
+    lmin: float
+    lmax: float
+    wmin: float
+    wmax: float
+
+    def covers(self, length: float, width: float, with_upper_edges: bool = True) -> bool:
+        margin = _ROUNDING if with_upper_edges else -_ROUNDING
+        has_length = self.lmin - _ROUNDING <= length <= self.lmax + margin
+        return has_length and self.wmin - _ROUNDING <= width <= self.wmax + margin
+
+
+class Bins(NamedTuple):
+    """The bins of the model `name`, in the order of their cards."""
+
+    name: str
+    bins: Sequence[Bin]
+    is_in_subcircuit: bool
+
+    def choose(self, length: float, width: float) -> str:
+        """The name of the bin for one size.
+
+        On an edge, ngspice takes the first bin that touches the size, and in a subcircuit the one above the edge.
+        """
+        touching = [each for each in self.bins if each.covers(length, width)]
+        if not touching:
+            lengths = _ranges([(each.lmin, each.lmax) for each in self.bins])
+            at_length = [each for each in self.bins if each.covers(length, each.wmin)]
+            widths = _ranges([(each.wmin, each.wmax) for each in at_length or self.bins])
+            raise InputError(
+                f"model {self.name} has no bin for l = {engineering(length)} and w/nf = {engineering(width)}; "
+                f"its bins cover l {lengths}, and {'at this length ' * bool(at_length)}w/nf {widths}. "
+                f"Correct the size, and check its unit against `.option scale`"
+            )
+        above = [each for each in touching if self.is_in_subcircuit and each.covers(length, width, False)]
+        return (above or touching)[0].name
+
+
+class BinChoice(NamedTuple):
+    """The bin that a part was given, and the size on which that choice rests."""
+
+    part: str
+    place: Place
+    among: Bins
+    chosen: str
+    length: Term
+    width: Term
+
+
+def read_bins(name: str, home: Scope) -> Bins:
+    """The bins of the model `name` in `home`. Only their edges are read."""
+    definition = home.definition
+    bins = []
+    for each in definition.bins[name]:
+        card = home.globals.own_first(definition.models[each])[0]
+        with located(card.place, f"model {each}"):
+            bins.append(Bin(each, *[_edge(card, start, home) for start in _edges(card)]))
+    return Bins(name, bins, definition.header is not None)
+
+
+@lru_cache(maxsize=4096)
+def _edges(card: Card) -> tuple[float | int, ...]:
+    """The four edges in `card`: each as a float if it is a plain number, or else as the position of its expression."""
+    text = card.text.lower()
+    starts = {found[0][:4]: found.end() for found in _EDGE.finditer(text)}
+    if not starts:
+        raise InputError("a bin needs lmin, lmax, wmin and wmax; add them")
+    edges: list[float | int] = []
+    for key in EDGES:
+        if key not in starts:
+            edges.append(0.0 if key.endswith("min") else math.inf)
+        else:
+            plain = _PLAIN.match(text, starts[key])
+            edges.append(number(plain[0]) if plain else starts[key])
+    return tuple(edges)
+
+
+def _edge(card: Card, edge: float | int, home: Scope) -> float:
+    if isinstance(edge, float):
+        return edge
+    cursor = home.cursor(card)
+    cursor.position = edge
+    return nominal(home.evaluate(cursor.tree(spaced=True), Owner(f"{card.place}:{edge}")))
+
+
+def _ranges(spans: list[tuple[float, float]]) -> str:
+    """`spans` in words, with those that touch joined."""
+    joined: list[list[float]] = []
+    for low, high in sorted(spans):
+        if joined and low <= joined[-1][1] + _ROUNDING:
+            joined[-1][1] = max(joined[-1][1], high)
+        else:
+            joined.append([low, high])
+    return ", ".join(f"from {engineering(low)} to {engineering(high)}" for low, high in joined)
