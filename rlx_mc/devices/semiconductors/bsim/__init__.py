@@ -1,0 +1,1 @@
+"""What BSIM3 and BSIM4 share."""
