@@ -8,7 +8,8 @@ from rlx_mc.jit import functions as f
 BOLTZMANN = 1.380649e-23
 CHARGE = 1.602176634e-19
 ZERO_CELSIUS = 273.15
-_ROOM = 27.0
+ROOM = 27.0
+_LEAST_POTENTIAL = 0.01  # volts
 
 
 def thermal_voltage(celsius: Num) -> Num:
@@ -73,11 +74,26 @@ class TemperatureScaling:
 
     def capacitance(self, potential: Num, grading: Num) -> Num:
         """The factor by which a depletion capacitance grows. SPICE states the law from 27 °C."""
-        at_room = TemperatureScaling({"temp": _ROOM, "tnom": self.nominal}).potential(potential)
+        at_room = TemperatureScaling({"temp": ROOM, "tnom": self.nominal}).potential(potential)
 
         def growth(celsius: Num, volts: Num) -> Num:
-            return 1 + grading * (4e-4 * (celsius - _ROOM) + 1 - volts / at_room)
+            return 1 + grading * (4e-4 * (celsius - ROOM) + 1 - volts / at_room)
 
         if is_zero(self.rise):
             return 1.0
         return growth(self.celsius, self.potential(potential)) / growth(self.nominal, potential)
+
+
+class LinearScaling(TemperatureScaling):
+    """HSPICE's `tlevc=1`: a depletion capacitance grows by `growth` a degree, and its potential falls by `fall`."""
+
+    def __init__(self, p: Mapping[str, Num], growth: Num, fall: Num) -> None:
+        super().__init__(p)
+        self._growth = growth
+        self._fall = fall
+
+    def potential(self, volts: Num) -> Num:
+        return f.maximum(volts - self._fall * self.rise, _LEAST_POTENTIAL)
+
+    def capacitance(self, potential: Num, grading: Num) -> Num:
+        return self.factor(self._growth)

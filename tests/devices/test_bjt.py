@@ -15,10 +15,14 @@ MODELS = {
     "crowded": f"{CORE} {CHARGES} rb=120 rbm=15 irb=0.3m re=1 rc=6 cjs=2p vjs=0.6 mjs=0.4 tnom=22",
     "modulated": f"{CORE} {CHARGES} rb=80 rbm=20 re=2 rc=3 nkf=0.7 iss=1f ns=1.1 trb1=2m trm1=1m tre1=1m trc2=10u",
     "spice2": "is=1f va=50 vb=9 ik=10m c2=100 c4=30 rb=50 rc=1 cje=1p pe=0.8 me=0.4 cjc=1p pc=0.6 mc=0.5 ccs=1p",
+    "drifting": f"{CORE} {CHARGES} rb=120 rbm=15 irb=0.3m rc=6 cjs=2p mjs=0.4 iss=1f tref=35 tlevc=1 cte=1m ctc=2m "
+    "cts=3m tvje=2m tvjc=1m tvjs=0.5m tbf1=5m tbr2=9u tnf1=40u tnf2=-0.3u tnr1=-0.2m tne1=0.4m tnc1=0.3m tns1=0.2m "
+    "tvaf1=1m tvar1=2m tikf1=-4m tikf2=20u tikr1=1m tirb1=2m ttf1=1m ttr1=2m titf1=3m tmje1=1m tmjc1=2m tmjs1=1m",
+    "linear gain": f"{CORE.replace('xtb=1.4', 'xtb=4m')} cje=1p rb=50 rc=1 tlev=1 tbf1=0 ibc=0 tis1=1m",
 }
 
 
-@pytest.mark.parametrize("celsius", [27, 110])
+@pytest.mark.parametrize("celsius", [-40, 27, 110])
 @pytest.mark.parametrize(("kind", "sign"), [("npn", 1), ("pnp", -1)])
 @pytest.mark.parametrize("name", MODELS)
 def test_currents_and_capacitances(run, ngspice, name, kind, sign, celsius):
@@ -86,3 +90,8 @@ def test_noise(run, ngspice):
 def test_every_parameter_may_vary(run, ngspice, name):
     points = grid(c=[0.1, 5], b=[0.7], e=[0])
     assert_every_parameter_may_vary(run, ngspice, "q qm", f".model qm npn {MODELS[name]}", points)
+
+
+def test_what_ngspice_ignores_is_warned_of(run):
+    result = run("V1 b 0 0.6\nQ1 b b 0 q\n.model q npn dcap=2 gap1=1m")
+    assert any("dcap ignored" in warning for warning in result.warnings)

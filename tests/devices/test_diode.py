@@ -16,17 +16,28 @@ MODELS = {
     "soft": "is=1p rs=1 bv=5 ibv=1u nbv=2 tcv=2m ikf=20m ikr=50m tt=1n ttt1=1m",
     "recombining": "is=1p rs=0.5 isr=1n nr=2.2 ikf=40m cjo=4p vj=0.6 m=0.35",
     "sidewall": "is=10f jsw=3f rs=2 cjo=1p cjp=0.3p php=0.8 mjsw=0.25 fcs=0.4",
+    "geometric": "level=3 js=1p jsw=3p rs=2 bv=5 ibv=2m ik=5m ikr=1e-30 cj=1p cjsw=0.3p php=0.8 tref=40 tlev=1 "
+    "tcv=0.2m tlevc=1 cta=1m ctp=0.5m tpb=2m tphp=1m",
+    "tunnelling": "level=3 js=1p jtun=1n jtunsw=2n ntun=15 xtitun=-20 keg=0.9 rs=2 ikr=10m cj=1p",
 }
 VOLTS = [-7, -5.3, -5.05, -4.8, -2, -0.3, -0.05, 0, 0.05, 0.2, 0.4, 0.6, 0.75, 0.9]
 
 
-@pytest.mark.parametrize("celsius", [27, 110])
+@pytest.mark.parametrize("celsius", [-40, 27, 110])
 @pytest.mark.parametrize("name", MODELS)
 def test_currents_and_capacitances(run, ngspice, name, celsius):
     points = grid(p=VOLTS[6:] if name == "recombining" else VOLTS, n=[0])
     circuit = run, ngspice, "d dm area=2 pj=3 m=3", f".model dm d {MODELS[name]}", points
     assert_currents_agree(*circuit, celsius)
     assert_admittances_agree(*circuit, "p", celsius, rtol=1e-4 if name == "recombining" else 1e-5)
+
+
+@pytest.mark.parametrize("size", ["area=200 pj=30", "l=20 w=10", ""])
+def test_level_3_follows_the_scale(run, ngspice, size):
+    model = f".model dm d {MODELS['geometric']} area=50 pj=7 xw=0 xom=1e4\n.option scale=0.1"
+    circuit = run, ngspice, f"d dm {size}", model, grid(p=VOLTS, n=[0])
+    assert_currents_agree(*circuit)
+    assert_admittances_agree(*circuit, "p")
 
 
 def test_own_temperature(run, ngspice):
@@ -63,8 +74,11 @@ def test_ic_starts_a_uic_transient(run):
 @pytest.mark.parametrize(
     ("cards", "words"),
     [
-        ("D1 a 0 d\n.model d d jtun=1n", "jtun"),
-        ("D1 a 0 d\n.model d d level=3", "level 3"),
+        ("D1 a 0 d\n.model d d rth0=1", "rth0"),
+        ("D1 a 0 d\n.model d d level=2", "level 2"),
+        ("D1 a 0 d\n.model d d level=3 lm=1u", "support lm"),
+        ("D1 a 0 d\n.model d d tlevc=2", "tlevc=2"),
+        ("D1 a 0 d w=1\n.model d d level=3", "both l and w"),
         ("D1 a 0 d 0\n.model d d", "area is 0"),
         ("D1 a 0 d w=1u\n.model d d", "w is no parameter"),
         ("D1 a 0 d ic=1,2\n.model d d", "one voltage"),

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from bias import assert_noise_agrees
 from parts import BARELY, SOLVERS, assert_forms_agree, curve, phasors
 
 from rlx_mc import InputError
@@ -13,6 +14,9 @@ LOADS = [
     "R{k} {n} 0 1k ac=5k m=2",
     "R{k} {n} 0 film l=10u w=2u\n.model film r rsh=100 narrow=0.1u short=0.2u tc1=1m",
     "R{k} {n} 0 2k given\n.model given r r=5",
+    "R{k} {n} 0 strip w=2u\n.model strip r rsh=100 dw=-0.1u dlr=0.2u l=30u tc1=1m tnom=30",
+    "C{k} {n} 0 plate l=100u\n.model plate c cox=1 capsw=1u w=30u",
+    "C{k} {n} 0 fixed l=100u w=3u\n.model fixed c cap=1u",
     "C{k} {n} 0 C={{1u*(1+v({n}))}}",
     "C{k} {n} 0 Q={{1u*v({n})*v({n})}}",
     "C{k} {n} 0 junction l=100u w=20u\n.model junction c cj=1 cjsw=1u narrow=1u short=2u",
@@ -134,10 +138,24 @@ def test_coupled_inductors_start_from_their_own_currents(run):
         ("L3 a 0 flux=x\nK1 L1 L3 1", "l3 is not a linear inductor"),
         ("R2 a 0 1k tc3=1", "tc3 is no parameter"),
         ("R2 a 0 m w=1u\n.model m r rsh=5", "value is missing"),
-        ("R2 a 0 1k m\n.model m r kf=1", "does not support kf"),
+        ("R2 a 0 1k m\n.model m r vc1=1", "does not support vc1"),
         ("R2 a 0 1k m\n.model m r r=2", "--dialect"),
     ],
 )
 def test_refusals(run, card, words):
     with pytest.raises(InputError, match=words):
         run(f"I1 0 a 1\nL1 a 0 1\nL2 b 0 1\nR1 b 0 1\n{card}")
+
+
+@pytest.mark.parametrize("card", ["1k film", "film l=20 w=3 m=2", "1k film w=3", "film l=20 w=3 noisy=0"])
+def test_flicker_noise_of_a_resistor(run, ngspice, card):
+    model = ".model film r rsh=200 dw=0.2u dlr=1u kf=1e-12 af=1.8 ef=1.1 lf=0.3 wf=0.2 noise=1\n.option scale=1u"
+    assert_noise_agrees(run, ngspice, f"Vin a 0 2 ac 1\nR1 a out 2k\nR2 out 0 {card}\n{model}")
+
+
+def test_a_resistor_that_reads_signals_is_as_noisy_as_its_model_says(run):
+    def density(value):
+        cards = f"Vin a 0 2 ac 1\nR1 a out 2k\nR2 out 0 film r={value} l=2u w=1u\n.model film r kf=1e-22 af=2 noise=1"
+        return curve(run(f"{cards}\n.noise v(out) Vin dec 1 1 1meg", 1), "onoise")[1]
+
+    assert density("{1k+1e-9*v(out)}") == pytest.approx(density("1k"), rel=1e-6, abs=0)

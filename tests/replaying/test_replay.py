@@ -107,6 +107,18 @@ STEADY = {
         B1 o 0 V=if(v(k)>1, (-v(k))**3, 0) + limit(v(k),2,1) + table(v(k),0,0,9,2) + 1k*I(R1) + I(Rt) + I(L1)
         .model ideal D(Ron=10 Roff=1Meg Vfwd=0.4 epsilon=0.1 Vrev=3 Rrev=1k Rs=2)
         .backanno""",
+    "a PDK's small devices": """
+        V1 vcc 0 5
+        R1 vcc b film l=900 w=1
+        R2 vcc c film l=20 w=1
+        Q1 c b 0 qn
+        R3 vcc k 1k
+        D1 0 k zener area=4e12 pj=8e6
+        .model film r rsh={agauss(300,30,3)} dw=0.05u kf=1e-22 af=1.8 tc1=1m tref=30
+        .model qn npn(bf=50 xtb=2 tbf1=0 tnf1=50u ikf=1m tikf1=-4m tlevc=1 cje=1p cte=1m tref=30)
+        .model zener d(level=3 js=1f jsw=1f bv=4 tlev=1 tcv=1m jtun=1u ntun=40 tlevc=1)
+        .option scale=1u
+        .temp 85""",
     "transistors": """
         V1 vcc 0 9
         Rb vcc b 470k

@@ -85,7 +85,7 @@ def assert_every_parameter_may_vary(run, ngspice, card, model, points):
     """A vanishing tolerance on every value sends the device's once-a-draw work through the kernel."""
     parts, names = copies(f"{card} temp=70", points)
     cards = f"{parts}\n{model}"
-    varied = re.sub(r"\b(?!level|tpg)(\w+)=(\S+)", r"\1={mc(\2,1e-12)}", cards)
+    varied = re.sub(r"\b(?!level|tpg|tlev|ibc)(\w+)=(\S+)", r"\1={mc(\2,1e-12)}", cards)
     result = run(varied, 3, probes=names)
     want = ngspice(cards, options=TIGHT)
     assert_close([result[name].mean for name in names], [want[name][0] for name in names], points, 1e-5, 1e-12)

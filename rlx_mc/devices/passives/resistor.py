@@ -4,18 +4,20 @@ from typing import Any
 
 from rlx_mc.devices.base import Device, Parameters, Part, temperature_factor
 from rlx_mc.devices.expressions.binding import bind, evaluate
+from rlx_mc.devices.ngspice.deck import assignments
 from rlx_mc.devices.ngspice.element import NO_OHMS, Element
 from rlx_mc.devices.ngspice.spelling import fill, scaled
 from rlx_mc.devices.parasitics import load_shunts, series_drop
 from rlx_mc.devices.passives.common import read_passive, write_linear
-from rlx_mc.devices.physics import thermal_noise
+from rlx_mc.devices.physics import flicker_noise, thermal_noise
 from rlx_mc.devices.port import Port
 from rlx_mc.errors import InputError
-from rlx_mc.jit import Num, is_zero
+from rlx_mc.jit import Num, is_zero, primal
 from rlx_mc.jit import functions as f
 from rlx_mc.netlist.expressions.terms import has_signal, nominal
 from rlx_mc.netlist.fields import Fields
 from rlx_mc.netlist.models import Model
+from rlx_mc.netlist.scope import GROUND
 
 # Below this a conductance would drown its neighbours in rounding error.
 _LINK_OHMS = 1e-5
@@ -44,6 +46,17 @@ def _noise_temperature(p: Parameters) -> Num | None:
     return None if is_zero(p.get("noisy", 1.0)) else p["temp"]
 
 
+def _load_flicker_in_branch(net: Port, p: Parameters, ohms: Num) -> None:
+    """Loads the flicker noise of a resistor whose current is an unknown. Its row is in volts."""
+    if "kf" in p and _noise_temperature(p) is not None:
+        net.noise("i", GROUND, flicker=flicker_noise(net.i(), p) * primal(ohms) * primal(ohms), exponent=p["ef"])
+
+
+def _warn_of_flicker(element: Element) -> None:
+    if "kf" in element.p and element.p.get("noisy", 1) and "noise" in element.deck.analyses:
+        element.warn("flicker noise in such a resistor")
+
+
 class Resistor(Device):
     """A linear resistor. `ac`, if given, takes the place of `r` in small-signal analyses."""
 
@@ -52,6 +65,7 @@ class Resistor(Device):
     is_passive = True
 
     def __init__(self, p: Parameters) -> None:
+        self.p = p
         self.conductances = [1 / (ohms * temperature_factor(p)) for ohms in (p["r"], p.get("ac", p["r"]))]
         self.celsius = _noise_temperature(p)
 
@@ -59,16 +73,19 @@ class Resistor(Device):
         conductance = self.conductances[net.conditions.is_small_signal]
         net.flow("p", "n", conductance * net.v("p", "n"))
         if self.celsius is not None:
-            net.noise("p", "n", thermal_noise(conductance, self.celsius))
+            flicker = flicker_noise(self.conductances[0] * net.v("p", "n"), self.p) if "kf" in self.p else 0.0
+            net.noise("p", "n", thermal_noise(conductance, self.celsius), flicker, self.p.get("ef", 1.0))
 
     @classmethod
     def write(cls, element: Element) -> None:
         element.meter()
         ac = {"ac": element.p["ac"] or NO_OHMS} if "ac" in element.p else {}
+        flicker = assignments({key: element.p.get(key) for key in ("kf", "af", "ef")})
         write_linear(
             element,
             "r",
             element.p["r"] or NO_OHMS,
+            *([element.deck.model(element.part, "r", *flicker)] if flicker else []),
             **ac,
             **element.copies(),
             noisy=None if element.p.get("noisy", 1) else 0,
@@ -83,6 +100,7 @@ class Link(Device):
     has_branch = True
 
     def __init__(self, p: Parameters) -> None:
+        self.p = p
         self.resistances = [ohms * temperature_factor(p) for ohms in (p["r"], p.get("ac", p["r"]))]
         self.celsius = _noise_temperature(p)
         self.has_ac = "ac" in p
@@ -92,12 +110,14 @@ class Link(Device):
         if self.has_ac and is_zero(ohms):
             ohms = 1e-30  # the matrix needs this entry in every analysis
         net.voltage("p", "n", series_drop(net, ohms, self.celsius))
+        _load_flicker_in_branch(net, self.p, ohms)
 
     @classmethod
     def write(cls, element: Element) -> None:
         if "ac" in element.p:
             Resistor.write(element)
         elif element.p["r"]:
+            _warn_of_flicker(element)
             element.meter(always=True)
             element.across("h", element.deck.meter(element.name), element.at_temperature(element.p["r"]) / element.m)
         else:
@@ -119,10 +139,12 @@ class BehaviouralResistor(Device):
         # A cold start often makes R zero, which would short a source.
         ohms = f.where(f.equal(ohms, 0.0), ohms + 1e-12, ohms)
         net.voltage("p", "n", series_drop(net, ohms, _noise_temperature(self.p)))
+        _load_flicker_in_branch(net, self.p, ohms)
         load_shunts(net, self.p)
 
     @classmethod
     def write(cls, element: Element) -> None:
+        _warn_of_flicker(element)
         element.shunts()
         element.meter()
         ohms = scaled(1 / element.m, element.expression())

@@ -3,8 +3,9 @@
 import math
 
 from rlx_mc.devices.base import Device, Parameters, Part, model_parameters, note_unpublished
+from rlx_mc.devices.modes import read_mode, without, without_foreign, without_zeros
 from rlx_mc.devices.ngspice.element import Element
-from rlx_mc.devices.physics import TemperatureScaling, flicker_noise, positive_power, shot_noise
+from rlx_mc.devices.physics import LinearScaling, TemperatureScaling, flicker_noise, positive_power, shot_noise
 from rlx_mc.devices.port import Port
 from rlx_mc.devices.semiconductors.common import (
     NTypePort,
@@ -19,6 +20,7 @@ from rlx_mc.devices.semiconductors.common import (
     require_positive,
     write_with_model,
 )
+from rlx_mc.devices.semiconductors.fet import transconductance as slope
 from rlx_mc.devices.semiconductors.junction import Avalanche, Depletion, Junction, exponential
 from rlx_mc.jit import Num, is_zero, primal
 from rlx_mc.jit import functions as f
@@ -27,12 +29,19 @@ from rlx_mc.netlist.expressions.terms import nominal
 from rlx_mc.netlist.fields import Fields
 from rlx_mc.netlist.scope import GROUND
 
+# Each of these has a linear and a quadratic temperature coefficient, such as tnf1 and tnf2.
+_DRIFTING = ("nf", "nr", "ne", "nc", "ns", "vaf", "var", "ikf", "ikr", "irb", "tf", "tr", "itf", "mje", "mjc", "mjs")
 MODEL = defaults(
     "is=1e-16 bf=100 nf=1 vaf=0 ikf=0 ise=0 ne=1.5 c2=0 nkf=0.5 br=1 nr=1 var=0 ikr=0 isc=0 nc=2 c4=0 iss=0 ns=1 "
     "rb=0 rbm irb=0 re=0 rc=0 cje=0 vje=0.75 mje=0.33 cjc=0 vjc=0.75 mjc=0.33 xcjc=1 cjs=0 vjs=0.75 mjs=0 fc=0.5 "
     "subs tf=0 xtf=0 vtf=0 itf=0 ptf=0 tr=0 eg=1.11 xti=3 xtb=0 level=1 area=1 kf=0 af=1 trb1=0 trb2=0 trm1=0 "
-    "trm2=0 tre1=0 tre2=0 trc1=0 trc2=0 bvcbo=0 nbvcbo=4 bvbe=0 ibvbe=1e-10 nbvbe=1"
-)
+    "trm2=0 tre1=0 tre2=0 trc1=0 trc2=0 bvcbo=0 nbvcbo=4 bvbe=0 ibvbe=1e-10 nbvbe=1 tlev=0 tlevc=0 "
+    "tbf1 tbf2 tbr1 tbr2 cte=0 ctc=0 cts=0 tvje=0 tvjc=0 tvjs=0"
+) | {f"t{key}{order}": 0.0 for key in _DRIFTING for order in (1, 2)}
+# They act only at a `tlev` of 2 or 3.
+_DORMANT = ("gap1", "gap2", "tis1", "tis2", "tise1", "tise2", "tisc1", "tisc2", "tiss1", "tiss2")
+# The last two are what a renaming in sky130 made of trm1 and trm2.
+_FOREIGN = ("dcap", "tsky130_fd_pr__res_generic_m1", "tsky130_fd_pr__res_generic_m2")
 _ALIASES = aliases(
     "va=vaf vb=var ik=ikf nk=nkf pe=vje me=mje pc=vjc mc=mjc ccs=cjs csub=cjs ps=vjs ms=mjs pt=xti tref=tnom "
     "t_measured=tnom trb=trb1 tre=tre1 trc=trc1 bfm=bf brm=br cdis=xcjc esub=mjs psub=vjs iob=irb jrb=irb "
@@ -52,7 +61,9 @@ def read(fields: Fields) -> Part:
     nodes = fields.nodes("c", "b", "e") | {"s": optional_node(fields) or GROUND}
     model = fields.model("npn", "pnp", "lpnp")
     require_level(model, (1,), _OTHER_LEVELS)
+    model = without_zeros(without(without_foreign(fields, model, _FOREIGN), _DORMANT), ("ibc",))
     parameters = model_parameters(fields, model, MODEL, _ALIASES) | read_instance(fields, ("area",), voltages=2)
+    parameters |= {key: read_mode(model, key, (0, 1)) for key in ("tlev", "tlevc")}
     require_positive(parameters, "area", "bf", "br", "nf", "nr", "ne", "nc", "ns", "vje", "vjc", "vjs")
     require_positive(parameters, "nbvcbo", "ibvbe", "nbvbe")
     note_unpublished(fields, model, "bvcbo", "bvbe")
@@ -81,36 +92,48 @@ class Bipolar(Device):
     terminals = ("c", "b", "e", "s")
 
     def __init__(self, p: Parameters) -> None:
-        self.p = p
         scaling = TemperatureScaling(p)
+        self.p = warm = {**p, **{key: p[key] * scaling.factor(p[f"t{key}1"], p[f"t{key}2"]) for key in _DRIFTING}}
         area = p["area"]
-        gain = scaling.power(p["xtb"])
+        gain = scaling.factor(p["xtb"]) if p["tlev"] == "1" else scaling.power(p["xtb"])
 
-        def junction(saturation: Num, emission: Num, scaling_emission: Num = 1.0) -> Junction:
+        def junction(saturation: Num, emission: str, scaling_emission: Num = 1.0) -> Junction:
             growth = scaling.saturation(p["eg"], p["xti"], scaling_emission)
-            return Junction(saturation * area * growth, emission * scaling.thermal)
+            return Junction(saturation * area * growth, warm[emission] * scaling.thermal)
+
+        def beta(name: str) -> Num:
+            """A current gain. Its own coefficients, even of zero, take the place of `xtb`."""
+            linear = p[f"t{name}1"]
+            quadratic = p[f"t{name}2"]
+            if linear is None and quadratic is None:
+                return p[name] * gain
+            return p[name] * scaling.factor(given(linear, 0.0), given(quadratic, 0.0))
+
+        def layer(end: str, knee: Num) -> Depletion:
+            law = LinearScaling(p, p[f"ct{end}"], p[f"tvj{end}"]) if p["tlevc"] == "1" else scaling
+            return Depletion(p[f"cj{end}"] * area, p[f"vj{end}"], warm[f"mj{end}"], knee, law)
 
         def resistance(ohms: Num, name: str) -> Num:
             return ohms * scaling.factor(p[f"tr{name}1"], p[f"tr{name}2"]) / area
 
-        self.forward = junction(p["is"], p["nf"])
-        self.reverse = junction(p["is"], p["nr"])
-        self.emitter_leak = junction((p["c2"] * p["is"] if is_zero(p["ise"]) else p["ise"]) / gain, p["ne"], p["ne"])
-        self.collector_leak = junction((p["c4"] * p["is"] if is_zero(p["isc"]) else p["isc"]) / gain, p["nc"], p["nc"])
-        self.substrate = junction(p["iss"], p["ns"])
-        self.per_bf = 1 / (p["bf"] * gain)
-        self.per_br = 1 / (p["br"] * gain)
-        self.per_vaf = reciprocal(p["vaf"])
-        self.per_var = reciprocal(p["var"])
-        self.per_ikf = reciprocal(p["ikf"] * area)
-        self.per_ikr = reciprocal(p["ikr"] * area)
+        self.forward = junction(p["is"], "nf")
+        self.reverse = junction(p["is"], "nr")
+        self.emitter_leak = junction((p["c2"] * p["is"] if is_zero(p["ise"]) else p["ise"]) / gain, "ne", p["ne"])
+        self.collector_leak = junction((p["c4"] * p["is"] if is_zero(p["isc"]) else p["isc"]) / gain, "nc", p["nc"])
+        self.substrate = junction(p["iss"], "ns")
+        self.per_bf = 1 / beta("bf")
+        self.per_br = 1 / beta("br")
+        self.per_vaf = reciprocal(warm["vaf"])
+        self.per_var = reciprocal(warm["var"])
+        self.per_ikf = reciprocal(warm["ikf"] * area)
+        self.per_ikr = reciprocal(warm["ikr"] * area)
         self.gc = reciprocal(resistance(p["rc"], "c"))
         self.ge = reciprocal(resistance(p["re"], "e"))
         self.rb = resistance(p["rb"], "b")
         self.rbm = None if p["rbm"] is None else resistance(p["rbm"], "m")
-        self.emitter_layer = Depletion(p["cje"] * area, p["vje"], p["mje"], p["fc"], scaling)
-        self.collector_layer = Depletion(p["cjc"] * area, p["vjc"], p["mjc"], p["fc"], scaling)
-        self.substrate_layer = Depletion(p["cjs"] * area, p["vjs"], p["mjs"], 0.0, scaling)
+        self.emitter_layer = layer("e", p["fc"])
+        self.collector_layer = layer("c", p["fc"])
+        self.substrate_layer = layer("s", 0.0)
         self.emitter_breakdown = self.collector_breakdown = None
         if not is_zero(p["bvbe"]):
             self.emitter_breakdown = Avalanche(abs(p["bvbe"]), p["ibvbe"] * area, p["nbvbe"] * scaling.thermal)
@@ -130,7 +153,7 @@ class Bipolar(Device):
         per_qb = self._per_base_charge(vbe, vbc, forward, reverse)
         ibe = forward * self.per_bf + self.emitter_leak.current(vbe) + ntype.gmin * vbe
         ibc = reverse * self.per_br + self.collector_leak.current(vbc) + ntype.gmin * vbc
-        transport = (forward - reverse) * per_qb
+        transport = prompt = (forward - reverse) * per_qb
         if not is_zero(p["ptf"] * p["tf"]):
             transport = self._delayed(net, forward * per_qb) - reverse * per_qb
         if self.emitter_breakdown:
@@ -138,10 +161,12 @@ class Bipolar(Device):
         if self.collector_breakdown:
             ibc += self.collector_breakdown.current(vbc) - transport * (self._multiplication(vbc) - 1)
         inside = 1.0 if b == "b" else p["xcjc"]  # the share of the collector's layer that lies behind rb
+        qbe = self._transit_charge(vbe, vbc, forward, per_qb) + self.emitter_layer.charge(vbe)
+        qbc = p["tr"] * reverse + inside * self.collector_layer.charge(vbc)
 
         ntype.flow(c, e, transport)
-        ntype.flow(b, e, ibe, self._transit_charge(vbe, vbc, forward, per_qb) + self.emitter_layer.charge(vbe))
-        ntype.flow(b, c, ibc, p["tr"] * reverse + inside * self.collector_layer.charge(vbc))
+        ntype.flow(b, e, ibe, qbe)
+        ntype.flow(b, c, ibc, qbc)
         if b != "b":
             ntype.flow("b", c, charge=(1 - inside) * self.collector_layer.charge(ntype.v("b", c)))
             conductance = 1 / self._base_resistance(per_qb, ibe + ibc)
@@ -150,6 +175,16 @@ class Bipolar(Device):
         self._load_substrate(ntype, *((b, "s") if p["geometry"] == "lateral" else ("s", c)))
         net.noise(c, e, shot_noise(transport - ibc))
         net.noise(b, e, shot_noise(ibe + ibc), flicker_noise(ibe + ibc, p))
+        net.outputs |= {
+            "vbe": primal(vbe),
+            "vbc": primal(vbc),
+            "gm": slope(prompt, vbe) + slope(prompt, vbc),
+            "go": -slope(prompt, vbc),
+            "gpi": slope(ibe, vbe),
+            "gmu": slope(ibc, vbc),
+            "cpi": slope(qbe, vbe),
+            "cmu": slope(qbc, vbc),
+        }
 
     def _multiplication(self, vbc: Num) -> Num:
         """Miller's factor, by which avalanche multiplies the current that crosses the collector's junction."""
@@ -200,7 +235,7 @@ class Bipolar(Device):
 
     @classmethod
     def write(cls, element: Element) -> None:
-        usual = {key: value for key, value in MODEL.items() if key != "subs"}
+        usual = {key: value for key, value in MODEL.items() if key != "subs"} | {"tlev": "0", "tlevc": "0"}
         kind = "npn" if element.p["polarity"] == "n" else "pnp"
         write_with_model(
             element, "q", kind, usual, unknown=("bvcbo", "bvbe"), subs=-1 if element.p["geometry"] == "lateral" else 1

@@ -5,9 +5,10 @@ from functools import partial
 from typing import Any
 
 from rlx_mc.devices.base import Device, Parameters, Part, model_parameters, note_unpublished
+from rlx_mc.devices.modes import read_mode, without, without_foreign, without_zeros
 from rlx_mc.devices.ngspice.element import Element
 from rlx_mc.devices.ngspice.spelling import fill
-from rlx_mc.devices.physics import TemperatureScaling, flicker_noise, shot_noise
+from rlx_mc.devices.physics import ROOM, LinearScaling, TemperatureScaling, flicker_noise, shot_noise
 from rlx_mc.devices.port import Port
 from rlx_mc.devices.semiconductors import ideal_diode
 from rlx_mc.devices.semiconductors.common import (
@@ -23,11 +24,13 @@ from rlx_mc.devices.semiconductors.common import (
     require_positive,
     write_with_model,
 )
+from rlx_mc.devices.semiconductors.fet import transconductance as slope
 from rlx_mc.devices.semiconductors.junction import Avalanche, Depletion, Junction, generation_factor
 from rlx_mc.errors import InputError
 from rlx_mc.jit import Num, is_zero, primal
 from rlx_mc.jit import functions as f
 from rlx_mc.netlist.dialects import rules
+from rlx_mc.netlist.expressions.terms import nominal
 from rlx_mc.netlist.fields import Fields
 from rlx_mc.netlist.models import Model
 from rlx_mc.netlist.scope import GROUND
@@ -35,11 +38,16 @@ from rlx_mc.netlist.scope import GROUND
 MODEL = defaults(
     "is=1e-14 n=1 rs=0 ikf=0 ikr=0 isr=0 nr=2 bv=0 ibv=0.001 nbv ibvl=0 nbvl=1 cjo=0 vj=1 mj=0.5 fc=0.5 tt=0 "
     "jsw=0 cjp=0 php=1 mjsw=0.33 fcs=0.5 area=1 pj=0 eg=1.11 xti=3 level=1 kf=0 af=1 trs1=0 trs2=0 tbv1=0 tbv2=0 "
-    "tcv=0 tikf=0 ttt1=0 ttt2=0 tm1=0 tm2=0 vp=0"
+    "tcv=0 tikf=0 ttt1=0 ttt2=0 tm1=0 tm2=0 vp=0 jtun=0 jtunsw=0 ntun=30 xtitun=3 keg=1 tlev tlevc cta=0 ctp=0 "
+    "tpb=0 tphp=0"
 )
 ALIASES = aliases(
-    "js=is ik=ikf vb=bv ib=ibv cj0=cjo cj=cjo pb=vj m=mj isw=jsw cjsw=cjp vjsw=php trs=trs1 tref=tnom t_measured=tnom"
+    "js=is ik=ikf vb=bv ib=ibv cj0=cjo cj=cjo pb=vj m=mj isw=jsw cjsw=cjp vjsw=php trs=trs1 tref=tnom t_measured=tnom "
+    "ctc=cta tvj=tpb"
 )
+_OVERLAPS = ("lm", "lp", "wm", "wp", "xm", "xp", "xw")  # of the wiring over a level 3 diode; only 0 is supported
+_DORMANT = ("gap1", "gap2", "xoi", "xom")  # they act only at tlev=2, or on those overlaps
+_FOREIGN = ("minr", "scalm")
 _UNKNOWN_TO_NGSPICE = ("ibvl", "vp")
 MAX_STACK = 1000
 _STORED_OHMS = 1e3  # turns the stored charge's current into volts of a size that the solver's tolerances suit
@@ -48,16 +56,35 @@ _STORED_OHMS = 1e3  # turns the stored charge's current into volts of a size tha
 def read(fields: Fields) -> Part:
     nodes = fields.nodes("p", "n")
     model = fields.model("d")
-    require_level(model, model.dialect[rules.DIODE_LEVELS], {2: "Fowler-Nordheim", 3: "the geometric diode"})
+    is_geometric = require_level(model, (*model.dialect[rules.DIODE_LEVELS], 3), {2: "Fowler-Nordheim"}) == 3
+    model = without_zeros(without(without_foreign(fields, model, _FOREIGN), _DORMANT), _OVERLAPS)
     is_ideal = not ideal_diode.MODEL.keys().isdisjoint(model.parameters)
     known = MODEL | (ideal_diode.MODEL if is_ideal else {})
     known["nr"] = model.dialect[rules.DIODE_NR]
     parameters: dict[str, Any] = model_parameters(fields, model, known | {"ibv": None}, ALIASES)
-    parameters |= read_instance(fields, ("area", "pj"), voltages=1, readers={"n": partial(_read_stack, fields)})
-    parameters |= _dialects_equations(fields, model, parameters) | {"level": 1.0}
+    sizes = ("area", "pj", "l", "w") if is_geometric else ("area", "pj")
+    parameters |= read_instance(fields, sizes, voltages=1, readers={"n": partial(_read_stack, fields)})
+    parameters["level"] = "3" if is_geometric else None
+    parameters |= {key: "1" if read_mode(model, key, (0, 1)) == "1" else None for key in ("tlev", "tlevc")}
+    parameters |= {key: 0.0 for key in ("ikf", "ikr") if 0 < nominal(parameters[key]) < NO_AMPERES}
+    if is_geometric:
+        _scale_sizes(fields, parameters)
+    parameters |= _dialects_equations(fields, model, parameters)
     note_unpublished(fields, model, "vp")
-    require_positive(parameters, "area", "n", "nr", "nbv", "vj", "ron", "roff", "rrev")
+    require_positive(parameters, "area", "n", "nr", "nbv", "ntun", "vj", "ron", "roff", "rrev")
     return (ideal_diode.IdealDiode if is_ideal else Diode).part(fields, nodes, parameters, model)
+
+
+def _scale_sizes(fields: Fields, p: dict[str, Any]) -> None:
+    """Puts a level 3 diode's `area` and `pj` in metres. `l` and `w` take their place."""
+    if ("l" in p) != ("w" in p):
+        raise InputError("give both l and w, or area and pj")
+    if "l" in p:
+        length = p.pop("l")
+        width = p.pop("w")
+        p |= {"area": length * width, "pj": 2 * (length + width)}
+    scale = float(fields.scope.globals.options.get("scale", 1.0))
+    p |= {"area": p["area"] * scale**2, "pj": p["pj"] * scale}
 
 
 def _read_stack(fields: Fields) -> dict[str, float]:
@@ -73,13 +100,13 @@ def _dialects_equations(fields: Fields, model: Model, p: Parameters) -> dict[str
     ibv = MODEL["ibv"] if p["ibv"] is None else p["ibv"]
     if p["bv"] != 0 and p["ibv"] is None:
         ibv = fields.assume(rules.DIODE_IBV, model)
-    if p["bv"] != 0 and p["area"] != 1 and fields.assume(rules.AREA_SCALES_IBV, model):
+    if p["bv"] != 0 and p["area"] != 1 and p["level"] != "3" and fields.assume(rules.AREA_SCALES_IBV, model):
         ibv = ibv * p["area"]
     return {"ibv": ibv, "knee": fields.assume(rules.DIODE_KNEE, model) if p["ikf"] != 0 else "spice3"}
 
 
 class Diode(Device):
-    """SPICE's diode, with recombination, high injection, breakdown and a sidewall.
+    """SPICE's diode, with recombination, high injection, breakdown, tunnelling and a sidewall.
 
     `stack` of them are in series, and each has an equal share of the voltage.
     """
@@ -96,6 +123,10 @@ class Diode(Device):
         def junction(saturation: Num, emission: Num) -> Junction:
             return Junction(saturation * scaling.saturation(p["eg"], p["xti"], emission), emission * scaling.thermal)
 
+        def layer_scaling(growth: Num, fall: Num) -> TemperatureScaling:
+            """ngspice counts a diode's linear coefficients from 27 °C, whatever `tnom` is."""
+            return LinearScaling({"temp": p["temp"], "tnom": ROOM}, growth, fall) if p["tlevc"] == "1" else scaling
+
         self.diffusion = junction(p["is"] * area + p["jsw"] * p["pj"], p["n"])
         self.recombination = junction(p["isr"] * area, p["nr"])
         self.per_forward_knee = reciprocal(p["ikf"] * area * scaling.factor(p["tikf"]))
@@ -103,15 +134,22 @@ class Diode(Device):
         self.conductance = reciprocal(p["rs"] * scaling.factor(p["trs1"], p["trs2"])) * area / self.stack
         self.transit = p["tt"] * scaling.factor(p["ttt1"], p["ttt2"])
         self.grading = p["mj"] * scaling.factor(p["tm1"], p["tm2"])
-        self.bottom = Depletion(p["cjo"] * area, p["vj"], self.grading, p["fc"], scaling)
-        self.sidewall = Depletion(p["cjp"] * p["pj"], p["php"], p["mjsw"], p["fcs"], scaling)
+        self.bottom = Depletion(p["cjo"] * area, p["vj"], self.grading, p["fc"], layer_scaling(p["cta"], p["tpb"]))
+        self.sidewall = Depletion(p["cjp"] * p["pj"], p["php"], p["mjsw"], p["fcs"], layer_scaling(p["ctp"], p["tphp"]))
         self.breakdown = None if is_zero(p["bv"]) else _Breakdown(p, self.diffusion.saturation, scaling)
+        self.tunnel = None
+        if not is_zero(tunnelling := p["jtun"] * area + p["jtunsw"] * p["pj"]):
+            self.tunnelling = tunnelling * scaling.saturation(p["keg"] * p["eg"], p["xtitun"], p["ntun"])
+            self.tunnel = Avalanche(0.0, self.tunnelling, p["ntun"] * scaling.thermal)
 
     def load(self, net: Port) -> None:
-        self.connect(NTypePort(net, self.p, "n", "p"), "p", "n")
+        net.outputs |= self.connect(NTypePort(net, self.p, "n", "p"), "p", "n")
 
-    def connect(self, net: NTypePort, anode: str, cathode: str, inside: str = "") -> None:
-        """Loads the diode between two nodes. `inside` names the node behind `rs`, if that is not the anode's own."""
+    def connect(self, net: NTypePort, anode: str, cathode: str, inside: str = "") -> dict[str, Num]:
+        """Loads the diode between two nodes, and returns the figures of its operating point.
+
+        `inside` names the node behind `rs`, if that is not the anode's own.
+        """
         if inside and not is_zero(self.conductance):
             net.resistor(anode, inside, self.conductance)
         else:
@@ -121,12 +159,15 @@ class Diode(Device):
         step = self.diffusion.limit(new, old) if net.port.conditions.limits else new
         if self.breakdown and net.port.conditions.limits:
             step = self.breakdown.avalanche.limit(step, old)
+        if self.tunnel and net.port.conditions.limits:
+            step = self.tunnel.limit(step, old)
         v = share * net.limited(inside, cathode, step * self.stack, start=self.diffusion.critical * self.stack)
         net.steep(inside, cathode, self.diffusion, self.breakdown.onset if self.breakdown else math.inf, self.stack)
         current = self._current(v)
         charge = self._stored_charge(net.port, current) + self.bottom.charge(v) + self.sidewall.charge(v)
         net.flow(inside, cathode, current + net.shared_gmin * v, charge)
         net.port.noise(inside, cathode, shot_noise(current), flicker_noise(current, self.p))
+        return {"vd": primal(v) * self.stack, "gd": slope(current + net.shared_gmin * v, v), "cd": slope(charge, v)}
 
     def _stored_charge(self, net: Port, current: Num) -> Num:
         """The diffusion charge. With soft recovery, q lags by vp·tt behind tt·`current`, and i = q/tt + dq/dt."""
@@ -147,6 +188,8 @@ class Diode(Device):
             current = self.breakdown.current(v, current)
         if not is_zero(self.recombination.saturation):
             current += self.recombination.current(v) * generation_factor(v, self.bottom.potential, self.grading)
+        if self.tunnel:
+            current += self.tunnel.current(v) + self.tunnelling
         crowding = current * f.where(v < -3 * self.diffusion.thermal, -self.per_reverse_knee, per_knee)
         if is_zero(per_knee) and is_zero(self.per_reverse_knee):
             return current
@@ -175,8 +218,11 @@ class _Breakdown:
 
     def __init__(self, p: Parameters, saturation: Num, scaling: TemperatureScaling) -> None:
         self._thermal = given(p["nbv"], p["n"]) * scaling.thermal
-        volts = abs(p["bv"]) * scaling.factor(p["tbv1"], p["tbv2"]) - p["tcv"] * scaling.rise
+        volts = abs(p["bv"]) * scaling.factor(p["tbv1"], p["tbv2"])
+        volts -= p["tcv"] * scaling.rise * (volts if p["tlev"] == "1" else 1.0)
         excess = abs(p["ibv"]) / saturation
+        if p["level"] == "3":  # `ibv` is a density in the bottom, and the sidewall adds to it
+            excess = abs(p["ibv"]) / (p["is"] * scaling.saturation(p["eg"], p["xti"], p["n"]))
         onset = volts
         for _ in range(4):
             onset = volts - self._thermal * f.log(f.maximum(excess + 1 - onset / scaling.thermal, 1.0))
@@ -201,7 +247,9 @@ def _write_with_sharp_knee(element: Element, number: str, folded: dict[str, Any]
         element.in_series("r", f"rs{number}", 1 / (device.conductance * element.m), **element.noise())
     simpler: dict[str, Any] = folded | {"rs": None, "ikf": None}
     if p["isr"] or p["cjo"] or p["cjp"]:
-        no_diffusion: dict[str, Any] = dict.fromkeys(("jsw", "tt", "vp", "bv", "ibv", "ibvl")) | {"is": NO_AMPERES}
+        no_diffusion: dict[str, Any] = dict.fromkeys(("jsw", "jtun", "jtunsw", "tt", "vp", "bv", "ibv", "ibvl")) | {
+            "is": NO_AMPERES
+        }
         write_with_model(
             element, "d", "d", MODEL, unknown=_UNKNOWN_TO_NGSPICE, role=f"layer{number}", **simpler | no_diffusion
         )
