@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 from rlx_mc.errors import InputError, Place
@@ -13,7 +12,7 @@ from rlx_mc.netlist.numbers import engineering, number
 from rlx_mc.netlist.scope import Owner, Scope, located
 
 EDGES = ("lmin", "lmax", "wmin", "wmax")
-_EDGE = re.compile(r"[lw]m(?:in|ax)(?<=[\s,(]....)(?:\s*=|\s)\s*")
+_EDGE = re.compile(r"m(?<=[\s,(]([lw])m)(in|ax)(?:\s*=|\s)\s*")  # starting at a fixed letter is far faster
 _PLAIN = re.compile(r"[\d.]+(?:e[-+]?\d+)?[a-z]*(?=\s*$|\s*[,)]|\s+[a-z])")
 _ROUNDING = 1e-15  # metres: a size so near an edge is on it
 
@@ -73,19 +72,26 @@ class BinChoice(NamedTuple):
 def read_bins(name: str, home: Scope) -> Bins:
     """The bins of the model `name` in `home`. Only their edges are read."""
     definition = home.definition
+    if (definition, name) in home.globals.bins:
+        return home.globals.bins[definition, name]
     bins = []
+    is_constant = True
     for each in definition.bins[name]:
         card = home.globals.own_first(definition.models[each])[0]
         with located(card.place, f"model {each}"):
-            bins.append(Bin(each, *[_edge(card, start, home) for start in _edges(card)]))
-    return Bins(name, bins, definition.header is not None)
+            edges = _edges(card)
+            bins.append(Bin(each, *[_edge(card, edge, home) for edge in edges]))
+        is_constant &= all(isinstance(edge, float) for edge in edges)
+    found = Bins(name, bins, definition.header is not None)
+    if is_constant:
+        home.globals.bins[definition, name] = found
+    return found
 
 
-@lru_cache(maxsize=4096)
-def _edges(card: Card) -> tuple[float | int, ...]:
+def _edges(card: Card) -> list[float | int]:
     """The four edges in `card`: each as a float if it is a plain number, or else as the position of its expression."""
     text = card.text.lower()
-    starts = {found[0][:4]: found.end() for found in _EDGE.finditer(text)}
+    starts = {f"{found[1]}m{found[2]}": found.end() for found in _EDGE.finditer(text)}
     if not starts:
         raise InputError("a bin needs lmin, lmax, wmin and wmax; add them")
     edges: list[float | int] = []
@@ -95,7 +101,7 @@ def _edges(card: Card) -> tuple[float | int, ...]:
         else:
             plain = _PLAIN.match(text, starts[key])
             edges.append(number(plain[0]) if plain else starts[key])
-    return tuple(edges)
+    return edges
 
 
 def _edge(card: Card, edge: float | int, home: Scope) -> float:

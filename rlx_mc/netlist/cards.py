@@ -18,6 +18,9 @@ _KEYWORD = re.compile(r"[^\s,(){}='\"]*")
 _SYNONYMS = {".tran/op": ".tran", ".dcvolt": ".ic", ".ends*": ".ends *"}
 _SYNONYM = re.compile("|".join(map(re.escape, _SYNONYMS)), re.IGNORECASE)
 _LINE_END = re.compile(r"\r*\n|\r")
+_CARD_START = re.compile(r"\n(?=[^+*\n])")
+_COMMENT_LINE = re.compile(r"\n\*.*")
+_LONG_RUN = 400  # characters of continuation lines
 _CIPHER_MARK = re.compile(r"(?i)\$cdnencstart|\*\s*ltspice encrypted file|\.prot\w*\s+(freelib|randkey|custom)")
 # What word processors and old editors leave in a file.
 _TYPOGRAPHY = str.maketrans(
@@ -60,6 +63,22 @@ def lines_of(text: str) -> list[str]:
     return _LINE_END.split(text.translate(_TYPOGRAPHY))
 
 
+def _numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The lines of `text`, in which a long run of plain continuation lines is one. A PDK has 250,000 of those."""
+    if not text.isascii() or any(mark in text for mark in "\r\x1a\0"):
+        text = "\n".join(lines_of(text))
+    number = 1
+    for block in _CARD_START.split(text):
+        end = block.find("\n")
+        run = _COMMENT_LINE.sub("", block[end:]) if 0 <= end < len(block) - _LONG_RUN else ""
+        if "+" in run and not any(mark in run for mark in ";$\\") and ("/" not in run or "//" not in run):
+            yield number, block[:end]
+            yield number + 1, "+" + run.replace("\n+", " ").replace("\n", " ")
+        else:
+            yield from enumerate(block.split("\n"), number)
+        number += block.count("\n") + 1
+
+
 def comments_of(text: str) -> str:
     """The comment lines of `text`, in lower case."""
     return "\n".join(re.findall(r"(?m)^[ \t]*\*.*", text)).lower()
@@ -86,7 +105,7 @@ def indented_lines(text: str) -> list[int]:
 def _statements(text: str, skipped: Container[int], has_global_nodes: bool) -> Iterator[tuple[int, str, bool]]:
     """Each line that says something: its number, its text without comments, and whether it is a command."""
     in_control = False
-    lines = enumerate(lines_of(text), 1)
+    lines = _numbered_lines(text)
     for number, line in lines:
         line = line.strip()
         if _CIPHER_MARK.match(line):
@@ -96,7 +115,7 @@ def _statements(text: str, skipped: Container[int], has_global_nodes: bool) -> I
         if line.startswith(("*", "#")) or number in skipped:
             continue
         start = line[:8].lower()
-        if ";" in line or "$" in line or "//" in line:
+        if ";" in line or "$" in line or ("/" in line and "//" in line):
             line = _without_comment(line, in_control or start.startswith((".inc", ".lib")), has_global_nodes)
         if line:
             yield number, line, in_control
@@ -118,6 +137,7 @@ def split_cards(
             pieces.append((number, []))
             open_braces = 0
         runs_on = line.endswith("\\\\") and number > 1
-        open_braces += 0 if is_command else line.count("{") - line.count("}")
+        if not is_command and ("{" in line or "}" in line):
+            open_braces += line.count("{") - line.count("}")
         pieces[-1][1].append(line.removeprefix("+").removesuffix("\\\\").strip())
     return [Card.of(" ".join(parts), Place(source, number * numbered)) for number, parts in pieces]

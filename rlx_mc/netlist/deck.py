@@ -52,8 +52,12 @@ class Deck:
         if files.first:
             self._read_first_line(files.first, main)
         libraries.drop_debris(main, str(path), self.notes)
-        own = files.own + added + main.parts + main.parameters
+        own = files.own + added
+        if not files.has_pdk:  # whose cards also carry marks of Xyce
+            own += main.parts + main.parameters
         told = named or Dialect.told_from(files.title, own, files.comments(path))
+        if not told.is_proven and "ngspice" in told.candidates and files.has_pdk:
+            told = Dialect.named("ngspice")
         self.scope = Scope(main, Globals(told, files, _grounds(told, main)))
         if main.conditional:
             take_branches(self.scope)

@@ -1,7 +1,7 @@
 """Reads .param and .func cards. A declaration that cannot be read is an error only where it is used."""
 
 import re
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from rlx_mc.errors import InputError
 from rlx_mc.netlist.cursor import Cursor
@@ -9,6 +9,17 @@ from rlx_mc.netlist.expressions.syntax import Tree
 
 _NAME = re.compile(r"[^\W\d][\w.$#]*")
 _NEXT = re.compile(r"(?<=[\s,])[^\W\d]\w*\s*=(?!=)|$")
+
+# A number or one pair of braces, before the next declaration or the end.
+_SIMPLE = re.compile(
+    r"\s*([a-zA-Z_]\w*)\s*=\s*(?:[-+]?[\d.]+(?:[eE][-+]?\d+)?|\{[^{}]*\})(?=\s+[a-zA-Z_]\w*\s*=[^=]|$)"
+)
+
+
+class Unparsed(NamedTuple):
+    """A declaration that starts at `position` in its card. Of a PDK's thousands, a circuit reads a few."""
+
+    position: int
 
 
 class UserFunction(NamedTuple):
@@ -18,11 +29,28 @@ class UserFunction(NamedTuple):
     body: Tree | InputError
 
 
-def declarations(cursor: Cursor, function_names: set[str]) -> dict[str, Tree | UserFunction | InputError]:
+Declaration: TypeAlias = Tree | Unparsed | UserFunction | InputError
+
+
+def parsed(cursor: Cursor, declaration: Unparsed) -> Tree | InputError:
+    cursor.position = declaration.position
+    try:
+        return cursor.value_of(cursor.word())
+    except InputError as error:
+        return cursor.card.error(f"{cursor.card.keyword}: {error.message}")
+
+
+def declarations(cursor: Cursor, function_names: set[str]) -> dict[str, Declaration]:
     card = cursor.card
-    found: dict[str, Tree | UserFunction | InputError] = {}
+    found: dict[str, Declaration] = {}
     previous = ""
-    while not cursor.at_end:
+    has_functions = card.keyword.startswith(".func")
+    while True:
+        while not has_functions and (simple := _SIMPLE.match(card.text, cursor.position)):
+            found[simple[1].lower()] = Unparsed(cursor.position)
+            cursor.position = simple.end()
+        if cursor.at_end:
+            return found
         start = cursor.position
         is_assigned = cursor.at_key()
         name = ""
@@ -31,7 +59,7 @@ def declarations(cursor: Cursor, function_names: set[str]) -> dict[str, Tree | U
             name = cursor.word()
             if not _NAME.fullmatch(name):
                 raise InputError(f"{name} is no name for a parameter; write a number with a point and no space")
-            is_function = card.text.startswith("(", cursor.position) or card.keyword.startswith(".func")
+            is_function = card.text.startswith("(", cursor.position) or has_functions
             if is_function:
                 function_names.add(name)
                 found[name] = UserFunction(_arguments(cursor), cursor.tree(spaced=True))
@@ -48,7 +76,6 @@ def declarations(cursor: Cursor, function_names: set[str]) -> dict[str, Tree | U
                 found[previous] = UserFunction((), fault) if isinstance(found[previous], UserFunction) else fault
             cursor.position = _NEXT.search(card.text, max(cursor.position, start + 1)).start()  # type: ignore[union-attr]
         previous = name if name in found else ""
-    return found
 
 
 def _arguments(cursor: Cursor) -> tuple[str, ...]:

@@ -3,19 +3,19 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path, PureWindowsPath
-
-from charset_normalizer import from_bytes
 
 from rlx_mc.errors import InputError, Place, suggestion
 from rlx_mc.netlist import libraries
 from rlx_mc.netlist.cards import FAULT, Card, comments_of, indented_lines, lines_of, split_cards
 from rlx_mc.netlist.dialect import Dialect
-from rlx_mc.netlist.dialects import rules
+from rlx_mc.netlist.dialects import marks, rules
 
 MAX_BYTES = 64 * 2**20
 MAX_DEPTH = 50
 MAX_LINES = 250_000
+MAX_CONTINUATIONS = 1_000_000  # lines that start with +, which are far cheaper to read
 MAX_CARDS = 250_000
 MAX_CARD_LENGTH = 4_000_000
 MAX_INCLUDES = 2_000
@@ -23,6 +23,7 @@ MAX_INCLUDES = 2_000
 _NARROW = ["utf_8", "cp1252", "latin_1"]
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be"]  # a netlist in these always has zero bytes
 _WORD = re.compile(r"\"([^\"]*)\"|'([^']*)'|(\S+)")
+_PDK_SWITCH = re.compile(marks.PDK_SWITCH, re.IGNORECASE)
 _INCLUDES = (".include", ".inc", ".incl")
 
 
@@ -34,6 +35,10 @@ def read_text(path: Path, place: Place | None = None) -> str:
         raise InputError(f"cannot read {path}: {error.strerror}", place) from None
     if len(data) > MAX_BYTES:
         raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB", place)
+    if data.isascii() and b"\0" not in data:
+        return data.decode()
+    from charset_normalizer import from_bytes
+
     # The library ranks by likeness to prose, which makes `2.2Î¼H` of `2.2μH`. With a sample of one byte it takes
     # UTF-8 wherever that is valid; but UTF-16 without a mark needs a real sample.
     encodings, sample = (_NARROW + _WIDE, 512) if b"\0" in data else (_NARROW, 1)
@@ -55,6 +60,8 @@ def _opens_section(card: Card) -> bool:
 
 
 def _ignoring_case(folder: Path, parts: tuple[str, ...]) -> Path | None:
+    if (exact := folder.joinpath(*parts)).is_file():
+        return exact
     for part in parts:
         if not (folder / part).exists():
             matches = [entry.name for entry in folder.glob("*") if entry.name.lower() == part.lower()]
@@ -80,7 +87,7 @@ class Files:
         self._cards: dict[Path, list[Card]] = {}
         self._texts: dict[Path, str] = {}
         self._open: list[tuple[Path, str]] = [(path.resolve(), "")]
-        self._count = self._includes = self._lines = 0
+        self._count = self._includes = self._lines = self._continuations = 0
         text = self._read(path)
         self.title = lines_of(text[:1000])[0].strip()
         cards = split_cards(text, str(path))
@@ -124,7 +131,17 @@ class Files:
 
     def dialect_of(self, path: Path, netlists: Dialect) -> Dialect:
         """The dialect of the file at `path`, when the netlist's own dialect is `netlists`."""
-        return netlists.of_library(self._cards[path], self.comments(path)) if path in self._cards else netlists
+        if path not in self._cards or netlists.is_proven:
+            return netlists
+        return Dialect.named("ngspice") if self.has_pdk else netlists.of_library(self._cards[path], self.comments(path))
+
+    @cached_property
+    def has_pdk(self) -> bool:
+        """Whether the netlist includes the models of an open PDK, which are written for ngspice."""
+        included = [card for cards in self._cards.values() for card in cards if card.keyword == ".param"]
+        return any(_PDK_SWITCH.search(card.text, 0, 200) for card in included) or any(
+            path.suffix == ".ngspice" for path in self._cards
+        )
 
     def data(self, name: str, place: Place | None) -> tuple[Path, str]:
         """The path and the text of a file of numbers that the card at `place` names."""
@@ -140,9 +157,12 @@ class Files:
     def _read(self, path: Path, place: Place | None = None) -> str:
         """Reads a file, and counts its lines against the limit before they are split, which takes far longer."""
         text = self._texts[path] = read_text(path, place)
-        self._lines += max(text.count("\n"), text.count("\r"))
-        if self._lines > MAX_LINES:
-            raise InputError(f"with {path}, the netlist has more than the limit of {MAX_LINES:,} lines", place)
+        continuations = text.count("\n+")
+        self._continuations += continuations
+        self._lines += max(text.count("\n"), text.count("\r") if "\r" in text else 0) - continuations
+        if self._lines > MAX_LINES or self._continuations > MAX_CONTINUATIONS:
+            limit = f"{MAX_LINES:,} lines" if self._lines > MAX_LINES else f"{MAX_CONTINUATIONS:,} continuation lines"
+            raise InputError(f"with {path}, the netlist has more than the limit of {limit}", place)
         return text
 
     def paths(self) -> list[Path]:

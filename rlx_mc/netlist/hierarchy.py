@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from rlx_mc.errors import InputError, suggestion
@@ -11,7 +12,7 @@ from rlx_mc.netlist.conditionals import take_branches
 from rlx_mc.netlist.cursor import Cursor
 from rlx_mc.netlist.definitions import Definition
 from rlx_mc.netlist.dialects import rules
-from rlx_mc.netlist.expressions.syntax import Tree
+from rlx_mc.netlist.expressions.syntax import Literal, Tree, names_in
 from rlx_mc.netlist.fields import Fields
 from rlx_mc.netlist.scope import MAX_OPERATIONS, Owner, Parameter, Scope, located
 
@@ -21,6 +22,9 @@ MAX_DEPTH = 100
 _ENOUGH_ERRORS = 1000
 _SIGNAL = re.compile(r"(?i)\b[vi]\s*\([^()]*\)")
 _READS_M = re.compile(r"(?i)(?:\{[^{}]*?|=[^={}]*?|'[^']*?)(?<![\w.])m(?![\w.(]|\s*=[^=]|\s+[\d.])")
+_LONE_M = re.compile(r"m(?<!\wm)\b")
+_GEOMETRY = ("ad", "as", "pd", "ps", "nrd", "nrs", "sa", "sb", "sd")
+_COUNTS = ("mult", "mf")  # xschem writes these beside m, whether or not the PDK's subcircuit has them
 _OPTIONAL = re.compile(r"(?i)optional\s*:")
 
 
@@ -131,22 +135,45 @@ def _instantiate(call: Fields) -> tuple[Scope, list[str]]:
     if "m" in given and "m" not in defaults and not _takes_m_as_parameter(scope, call):
         scope.multiplier *= caller.evaluate(given.pop("m"), Owner(f"{call.name}:m"))
     undeclared = [key for key in given if key not in defaults and key not in scope.parameters]
+    undeclared = [key for key in undeclared if not (key in _COUNTS and caller.globals.files.has_pdk)]
     for trees, home, card in ((defaults, scope, header), (given, caller, call.card)):
         for key, tree in trees.items():
             if home is caller or key not in scope.parameters:
                 scope.parameters[key] = Parameter(tree, home, card, f"{call.name}:{key}")
+    _link_fields(scope, given)
     if definition.conditional:
         take_branches(scope)
     return scope, undeclared
 
 
+def _link_fields(scope: Scope, given: dict[str, Tree]) -> None:
+    """Lets a field of an X line read the others, as xschem's `W=2 ad='W*0.29'` does.
+
+    A name that the caller defines keeps that meaning, except in the geometry of a PDK's transistor.
+    """
+    caller = scope.caller
+    assert caller
+    for key, tree in given.items():
+        if isinstance(tree, Literal):
+            continue
+        reads_own = key in _GEOMETRY and scope.globals.files.has_pdk
+        names = (names_in(tree) & given.keys()) - {key}
+        if own := {name: scope.parameters[name] for name in names if reads_own or not caller.has_parameter(name)}:
+            line = scope.parameters[key].scope = Scope(Definition(), scope.globals, caller, caller.prefix)
+            line.ports = caller.ports
+            line.parameters = own
+
+
 def _takes_m_as_parameter(scope: Scope, call: Fields) -> bool:
     """Whether m= on an X line sets a parameter that the subcircuit's header lacks, and multiplies nothing."""
-    cards = [*scope.definition.parts, *scope.definition.parameters]
-    cards += [card for same_name in scope.definition.models.values() for card in same_name]
-    if not any(_READS_M.search(_SIGNAL.sub("", card.text)) for card in cards):
-        return False
-    return not scope.has_parameter("m") or call.assume(rules.M_IS_PARAMETER)
+    return _reads_m(scope.definition) and (not scope.has_parameter("m") or call.assume(rules.M_IS_PARAMETER))
+
+
+@lru_cache(maxsize=64)
+def _reads_m(definition: Definition) -> bool:
+    cards = [*definition.parts, *definition.parameters]
+    cards += [card for same_name in definition.models.values() for card in same_name]
+    return any(_LONE_M.search(card.text.lower()) and _READS_M.search(_SIGNAL.sub("", card.text)) for card in cards)
 
 
 def _read_header(header: Cursor) -> tuple[list[str], dict[str, str], dict[str, Tree]]:

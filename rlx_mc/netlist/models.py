@@ -58,7 +58,7 @@ class SharedModel:
 
     def __init__(self, name: str, home: Scope) -> None:
         card = _card(name, home)
-        self._owner = f"model {home.prefix}{name}"
+        self._owner = f"model {home.prefix}{_name_for_draws(name, home)}"
         with located(card.place, f"model {name}"):
             kind, numbers, formulas, self._deviations = _read(name, home)
             values = dict(numbers)
@@ -86,6 +86,14 @@ class SharedModel:
             for deviation in deviations:
                 values[key] += deviation.of(centres[key], key, part, self._owner)
         return self._model._replace(parameters=values)
+
+
+def _name_for_draws(name: str, home: Scope) -> str:
+    """`name` without its bin if just one transistor can use it, so that its draws outlast a change of size."""
+    binned = name.rpartition(".")[0]
+    if not home.caller or binned not in home.definition.bins:
+        return name
+    return binned if sum(card.keyword[0] == "m" for card in home.definition.parts) == 1 else name
 
 
 def find_model(name: str, scope: Scope) -> SharedModel:

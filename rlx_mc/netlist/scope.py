@@ -11,19 +11,19 @@ from typing import TYPE_CHECKING, Any, Literal
 from rlx_mc.errors import InputError, Place, suggestion
 from rlx_mc.netlist.cards import Card
 from rlx_mc.netlist.cursor import Cursor
-from rlx_mc.netlist.declarations import UserFunction, declarations
+from rlx_mc.netlist.declarations import Declaration, Unparsed, UserFunction, declarations, parsed
 from rlx_mc.netlist.definitions import Definition
 from rlx_mc.netlist.dialect import Dialect
-from rlx_mc.netlist.dialects import rules
+from rlx_mc.netlist.dialects import marks, rules
 from rlx_mc.netlist.dialects.rules import Rule, T
-from rlx_mc.netlist.expressions import builtins, meanings, random, syntax
+from rlx_mc.netlist.expressions import builtins, meanings, random, switches, syntax
 from rlx_mc.netlist.expressions.syntax import Apply, Name, Reference, Tree
 from rlx_mc.netlist.expressions.terms import Call, Signal, Term, Variable, call
 from rlx_mc.netlist.files import Files
 from rlx_mc.netlist.points import read_points
 
 if TYPE_CHECKING:
-    from rlx_mc.netlist.bins import BinChoice
+    from rlx_mc.netlist.bins import BinChoice, Bins
 
 GROUND = "0"
 _COLON_PATH = re.compile(r"^(?:x[^:]+:)+")
@@ -79,7 +79,11 @@ class Globals:
         self.function_names: set[str] = set()
         self.names_read: set[str] = set()  # of top-level parameters, and temp
         self.bin_choices: list[BinChoice] = []
-        self.model_readings: dict[Card, Any] = {}  # each .model card is parsed once for all instances
+        # What is parsed once for all instances of a subcircuit.
+        self.model_readings: dict[Card, Any] = {}
+        self.bins: dict[tuple[Definition, str], Bins] = {}
+        self.declarations: dict[Card, dict[str, Declaration]] = {}
+        self.trees: dict[tuple[Card, Unparsed], Tree | InputError] = {}
         self.operations = self.chain = 0
         self._noted: set[str] = set()
         self._doubted: set[Rule[Any]] = set()
@@ -137,15 +141,25 @@ class Parameter:
     One that could not be read has the fault in place of its tree.
     """
 
-    def __init__(self, tree: Tree | InputError, scope: Scope, card: Card, owner: str) -> None:
-        self.tree = tree
+    term: Term | None = None
+    fault: InputError | None = None
+    uses = 0
+    is_random = is_open = False
+
+    def __init__(self, tree: Tree | Unparsed | InputError, scope: Scope, card: Card, owner: str) -> None:
+        self._tree = tree
         self.scope = scope
         self.card = card
         self.owner = owner
-        self.term: Term | None = None
-        self.fault: InputError | None = None
-        self.uses = 0
-        self.is_random = self.is_open = False
+
+    @property
+    def tree(self) -> Tree | InputError:
+        if not isinstance(self._tree, Unparsed):
+            return self._tree
+        trees = self.scope.globals.trees
+        if (key := (self.card, self._tree)) not in trees:
+            trees[key] = parsed(self.scope.cursor(self.card), self._tree)
+        return trees[key]
 
 
 class Scope:
@@ -171,7 +185,10 @@ class Scope:
         return Cursor(card, self.globals.dialect_of(card), self.globals.function_names)
 
     def declare(self, card: Card) -> None:
-        for name, meaning in declarations(self.cursor(card), self.globals.function_names).items():
+        known = self.globals.declarations
+        if card not in known:
+            known[card] = declarations(self.cursor(card), self.globals.function_names)
+        for name, meaning in known[card].items():
             if isinstance(meaning, UserFunction):
                 self.functions[name] = meaning
             else:
@@ -179,7 +196,7 @@ class Scope:
 
     def forget(self) -> None:
         """Drops the parameters' cached values, after a change in what they may read."""
-        for parameter in self.parameters.values():
+        for parameter in (parameter for parameter in self.parameters.values() if parameter.uses):
             parameter.term = None
             parameter.fault = None
             parameter.uses = 0
@@ -270,6 +287,8 @@ class Scope:
                 return random.draw(name, arguments, owner.new_variable)
             self.globals.note(f"as in Xyce, {name}() keeps its mean beside the list of .sampling; see useExpr=true")
             return random.mean(name, arguments)
+        if (decided := switches.decided(name, arguments, dialect)) is not None:
+            return decided
         if name == "log" and not dialect.is_proven and len(dialect.candidates) > 1:
             self.globals.note("log is read as the natural logarithm, as vendors mean it; for Xyce's, give --dialect")
         if name == "xor" and any(isinstance(argument, float) and argument not in (0, 1) for argument in arguments):
@@ -321,15 +340,18 @@ class Scope:
         parameter.uses += 1
         if parameter.fault:
             raise parameter.fault.with_traceback(None)
+        if parameter.term is not None and not parameter.is_random:
+            return parameter.term
         dialect = self.globals.dialect_of(parameter.card)
         sharing = rules.RANDOM_PARAMETER_IS_SHARED
         is_plain = parameter.card.keyword.startswith((".param", ".global_param"))  # X lines and defaults always share
-        shares = not is_plain or dialect[sharing]
-        if parameter.is_random and parameter.uses == 2:
+        is_process = not parameter.scope.caller and marks.PROCESS_SWITCH in syntax.names_in(parameter.tree)
+        shares = not is_plain or is_process or dialect[sharing]
+        if parameter.is_random and parameter.uses == 2 and not is_process and not isinstance(parameter.term, float):
             shares = not is_plain or dialect.ask(sharing, f"using the random parameter {name} twice")
             rule = "its uses share one draw" if shares else f"each use draws anew; use `.param b={name}` to share one"
             self.globals.note(f"{parameter.card.place}: {name} is random and is used more than once: {rule}")
-        if parameter.term is not None and (shares or not parameter.is_random):
+        if parameter.term is not None and shares:
             return parameter.term
         if self.globals.chain >= MAX_CHAIN:
             raise InputError(f"parameters depend on each other in a chain longer than the limit of {MAX_CHAIN}")

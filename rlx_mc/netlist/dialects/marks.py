@@ -45,3 +45,7 @@ VENDOR = r"copyright|©|\(c\)|rights reserved|disclaimer|semiconductor|technolog
 # PSpice's syntax, in which most libraries are written. Xyce reads it too, so it tells only of an included file.
 VENDORS_SYNTAX = r"\bparams\s*:|\bvalue\s*=?\s*\{"
 VENDORS_DIALECTS = ("ngspice", "ltspice", "pspice", "hspice")
+# The parameters that turn on the mismatch of sky130 and of gf180mcu.
+PDK_SWITCH = r"\b(mc_mm_switch|sw_stat_mismatch)\s*="
+# sky130 multiplies each random variable of its process by this. Such a variable is drawn once for the whole die.
+PROCESS_SWITCH = "mc_pr_switch"

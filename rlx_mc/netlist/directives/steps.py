@@ -143,7 +143,7 @@ class Steps:
         To be called once the parts are read. `unread` are the cards that the analyses will read.
         """
         shared = self._scope.globals
-        read = shared.names_read | _names_in(unread, self._scope)
+        read = shared.names_read | _names_in(unread, self._scope) if self._steps else set()
         steps = {}
         draws = None
         for name, (values, is_parameter, card) in self._steps.items():

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from rlx_mc.errors import InputError, suggestion
 from rlx_mc.jit import functions as f
@@ -33,6 +34,7 @@ _CONDITIONS = {"if": 1, "?": 1, "!": 1, "&": 2, "&&": 2, "|": 2, "||": 2}
 _LETTER_A = re.compile(r"(?i)[-+\d.]+(?:e[-+]?\d+)?a(?!mp)(\w*)")
 
 
+@lru_cache(maxsize=1024)
 def literal(text: str, dialect: Dialect) -> float:
     value = numbers.number(text)
     if numbers.ends_in_x(text) and dialect.ask(rules.X_IS_MEGA, text):

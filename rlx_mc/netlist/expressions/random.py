@@ -61,4 +61,8 @@ def draw(name: str, arguments: Sequence[Term], new_variable: NewVariable) -> Ter
         variate = (
             new_variable("normal", description).end_at(sigmas) if is_normal else new_variable("uniform", description)
         )
+    if width == 0 or (
+        is_relative and centre == 0
+    ):  # its variable is still counted, so that later ones keep their names
+        return centre
     return centre + (centre * width if is_relative else width) * variate

@@ -183,6 +183,19 @@ class Parser:
         return Apply(found[2].lower(), tuple(arguments), self._dialect)
 
 
+def names_in(tree: object) -> set[str]:
+    """The names of the parameters and constants that `tree` reads."""
+    names = set()
+    pending = [tree]
+    while pending:
+        inner = pending.pop()
+        if isinstance(inner, Name):
+            names.add(inner.name)
+        elif isinstance(inner, Apply):
+            pending += inner.arguments
+    return names
+
+
 def _is_condition(tree: Tree) -> bool:
     """Whether `tree` is a comparison, or logic on comparisons."""
     pending = [tree]
