@@ -3,7 +3,7 @@
 import math
 from typing import Any, ClassVar
 
-from rlx_mc.jit.ir import TILE, Block, Instruction, Memory, Program, Space, Type
+from rlx_mc.jit.ir import TILE, Block, Function, Instruction, Memory, Program, Space, Type
 
 
 class CWriter:
@@ -39,9 +39,31 @@ class CWriter:
     def __init__(self, program: Program) -> None:
         self.program = program
         self.lines: list[str] = []
-        self.names: dict[Instruction | Memory | Block, str] = {}
+        self.names: dict[Instruction | Memory | Block | Function, str] = {}
         self.names.update({memory: f"p{number}" for number, memory in enumerate(program.parameters)})
         self.names.update({cell: f"c{number}" for number, cell in enumerate(program.cells)})
+
+    def qualifiers(self, function: Function) -> str:
+        """What stands before a function's type."""
+        raise NotImplementedError
+
+    def functions(self) -> list[str]:
+        """The definitions of the functions that the program calls. Each returns a struct."""
+        lines = []
+        for number, function in enumerate(self.program.functions):
+            name = self.names[function] = f"f{number}"
+            self.names.update({parameter: f"a{k}" for k, parameter in enumerate(function.parameters)})
+            self.names.update({cell: f"c{k}" for k, cell in enumerate(function.cells)})
+            parameters = ", ".join(f"{self.types[x.type]} {self.names[x]}" for x in function.parameters)
+            fields = " ".join(f"{self.types[x.type]} r{k};" for k, x in enumerate(function.results))
+            self.lines = [
+                f"struct {name}_results {{ {fields} }};",
+                f"{self.qualifiers(function)} {name}_results {name}({parameters}) {{",
+                *[f"{self.types[cell.type]} {self.names[cell]};" for cell in function.cells],
+            ]
+            self.block(function.body)
+            lines += [*self.lines, f"return {{{', '.join(map(self.operand, function.results))}}};", "}"]
+        return lines
 
     def body(self) -> list[str]:
         self.lines = [f"{self.types[cell.type]} {self.names[cell]};" for cell in self.program.cells]
@@ -71,7 +93,7 @@ class CWriter:
         raise NotImplementedError
 
     def declared_type(self, instruction: Instruction) -> str:
-        return self.types[instruction.type]
+        return f"{self.names[instruction.callee]}_results" if instruction.op == "call" else self.types[instruction.type]
 
     def expression(self, instruction: Instruction, operands: list[str]) -> str:
         match instruction.op:
@@ -79,6 +101,10 @@ class CWriter:
                 return self.element(instruction.memory, operands[0])
             case "argument":
                 return self.names[instruction.memory]
+            case "call":
+                return f"{self.names[instruction.callee]}({', '.join(operands)})"
+            case "result":
+                return "{}.r{}".format(*operands)
             case "index":
                 return self.names[instruction.block]
         return self.operations[instruction.op].format(*operands)

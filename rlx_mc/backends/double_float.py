@@ -116,7 +116,8 @@ class DoubleFloatBackend(Backend):
     def compile(self, program: Program, optimisation: Optimisation = Optimisation.DEFAULT) -> Kernel:
         if any(map(_needs_host, walk(program.body))):
             return self.host.compile(program, optimisation)
-        return CheckedKernel(program, self.kernel(optimisation.apply_to(program)), self.host.compile(program))
+        shaped = program if program.functions else optimisation.apply_to(program)  # each call will be written out
+        return CheckedKernel(program, self.kernel(shaped), self.host.compile(program))
 
     def empty(self, *shape: int) -> DeviceArray:
         return self.host.empty(*shape)

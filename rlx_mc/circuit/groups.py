@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
+from rlx_mc import jit
 from rlx_mc.devices import Device, Part
 from rlx_mc.errors import InputError
 from rlx_mc.jit import Num, Table
@@ -23,7 +24,7 @@ def lift(column: Sequence[Any], row: Num, inputs: Inputs, done: dict[tuple[int, 
     """The traced value of `column[row]`, where all entries have one shape. Signals stay as formulas."""
     first = column[0]
     if isinstance(first, float):
-        return first if len(column) == 1 else Table(column)[row]
+        return first if column.count(first) == len(column) else jit.column(column, row)
     if isinstance(first, tuple):
         return tuple(lift(entries, row, inputs, done) for entries in zip(*column, strict=True))
     if not isinstance(first, Variable | Call):

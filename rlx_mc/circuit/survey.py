@@ -8,6 +8,7 @@ from rlx_mc.circuit.groups import Group, Inputs
 from rlx_mc.devices.port import Conditions, NodePair, Port
 from rlx_mc.jit import Num, Rows, Tracer, Type, Value, argument, is_zero
 from rlx_mc.jit.dual import derivatives
+from rlx_mc.jit.ir import Space
 from rlx_mc.netlist.scope import located
 
 
@@ -51,5 +52,7 @@ def _reaches(values: Iterable[Num], targets: set[Value]) -> bool:
         value = pending.pop()
         if isinstance(value, Value) and value not in seen:
             seen.add(value)
+            if value.op == "load" and value.memory.space is Space.CELL:  # the result of a branch, which may hide one
+                return True
             pending += value.operands
     return not seen.isdisjoint(targets)

@@ -8,10 +8,11 @@ program = tracer.program()                  # ir.py: what a back end compiles
 """
 
 from rlx_mc.jit.complex import Complex, ComplexArray, ComplexCell
-from rlx_mc.jit.control import Rows, each, when, while_
+from rlx_mc.jit.control import Rows, branch, column, each, when, while_
 from rlx_mc.jit.dual import Dual, primal
 from rlx_mc.jit.ir import TILE, Program, Type
 from rlx_mc.jit.memory import Array, Buffer, Cell, Histogram, Table, argument, lane, tile
+from rlx_mc.jit.subroutines import subroutine
 from rlx_mc.jit.trace import Num, Tracer, Value, is_constant, is_zero, span
 
 __all__ = [
@@ -32,12 +33,15 @@ __all__ = [
     "Type",
     "Value",
     "argument",
+    "branch",
+    "column",
     "each",
     "is_constant",
     "is_zero",
     "lane",
     "primal",
     "span",
+    "subroutine",
     "tile",
     "when",
     "while_",

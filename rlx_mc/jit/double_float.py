@@ -58,7 +58,7 @@ def lower(program: Program, fma: bool = True) -> Program:
             tracer.parameters += dict.fromkeys(lowering.places(parameter))
         lowering.block(program.body)
     constants = {name: encode(table) if table.dtype.kind == "f" else table for name, table in program.constants.items()}
-    return tracer.program()._replace(constants=constants, functions=tuple(lowering.functions.values()))
+    return tracer.program()._replace(constants=constants)
 
 
 @cache
@@ -105,7 +105,6 @@ class _Lowering:
     def __init__(self, tracer: Tracer, fma: bool) -> None:
         self._tracer = tracer
         self._fma = fma
-        self.functions: dict[str, Function] = {}
         self._values: dict[Instruction, Num] = {}
         self._places: dict[Memory, list[Memory]] = {}
         self._blocks: dict[Block | None, Block] = {}
@@ -131,9 +130,21 @@ class _Lowering:
                 flag = self.places(instruction.memory)[0] if instruction.op == "while" else None
                 with self._tracer.block(instruction.op, tuple(operands), flag):
                     self.block(instruction.body)
+            elif instruction.op == "call":
+                self._inline(instruction, operands)
+            elif instruction.op == "result":
+                self._values[instruction] = operands[0][operands[1]]
             else:
                 words = self._instruction(instruction, operands)
                 self._values[instruction] = DoubleFloat(*words) if len(words) == WORDS else words[0]
+
+    def _inline(self, call: Instruction, arguments: list[Num]) -> None:
+        """Writes a subroutine out in place, since only the operations on double-floats stay functions."""
+        self._values |= zip(call.callee.parameters, arguments, strict=True)
+        for cell in call.callee.cells:
+            self._places.pop(cell, None)
+        self.block(call.callee.body)
+        self._values[call] = [self._values[result] for result in call.callee.results]
 
     def _operand(self, x: Any) -> Num:
         if isinstance(x, Instruction):
@@ -173,7 +184,6 @@ class _Lowering:
 
     def _call(self, op: str, operands: list[Num]) -> list[Num]:
         function = _function(op, len(operands), self._fma)
-        self.functions[function.name] = function
         call = self._tracer.emit("call", Type.INT, tuple(word for x in operands for word in _words(x)))
         call.callee = function
         return [self._tracer.emit("result", result.type, (call, k)) for k, result in enumerate(function.results)]

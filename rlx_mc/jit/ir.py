@@ -15,11 +15,10 @@ threads, so a row of a buffer is one vector load on a CPU and one coalesced load
     while                    runs `body` as long as the boolean cell in `memory` holds
     count (start, stop)      runs `body` for each index; the bounds are the same across a tile
     index                    that index, at the start of the body
-
-A program that `double_float` has lowered holds `SINGLE` wherever there was `REAL`, and may also have:
-
     call (arguments...)      runs the function `callee`
-    result (call, k)         the k-th value that it returned
+    result (call, k)         the k-th value that it returned; all that are read follow their call at once
+
+A program that `double_float` has lowered holds `SINGLE` wherever there was `REAL`.
 """
 
 from __future__ import annotations
@@ -27,6 +26,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from enum import Enum
 from typing import Any, NamedTuple
 
@@ -100,12 +100,13 @@ class Instruction:
     One that is not `varying` has the same value across a tile.
     """
 
-    __slots__ = ("block", "body", "callee", "memory", "op", "operands", "type", "varying")
+    __slots__ = ("block", "body", "callee", "memory", "numbers", "op", "operands", "type", "varying")
 
     varying: bool
     memory: Memory
     body: Block
     callee: Function
+    numbers: NDArray[Any]  # of a column, which only the tracer has
 
     def __init__(self, op: str, type: Type, operands: tuple[Any, ...], block: Block) -> None:
         self.op = op
@@ -115,13 +116,16 @@ class Instruction:
         self.varying = any([x.varying for x in operands if isinstance(x, Instruction)])  # noqa: C419 (a list is faster)
 
 
-class Function(NamedTuple):
-    """Straight-line arithmetic that a program calls. It touches no memory and calls nothing."""
+@dataclass(frozen=True, eq=False)
+class Function:
+    """Arithmetic that a program calls. It calls nothing, and touches no memory but its own `cells`."""
 
     name: str
     parameters: tuple[Instruction, ...]
     body: Block
     results: tuple[Instruction, ...]
+    cells: tuple[Memory, ...] = ()
+    size: int = 0  # instructions
 
 
 class Program(NamedTuple):
@@ -134,7 +138,7 @@ class Program(NamedTuple):
     scratch: int  # reals a thread
     indexed_scratch: int  # those of them that stay when it is unrolled
     persistent: bool  # whether a thread's scratch lasts from one launch to the next
-    size: int  # instructions
+    size: int  # instructions, without those of its functions
     functions: tuple[Function, ...] = ()
 
 
@@ -228,4 +232,6 @@ def assemble(body: Block, parameters: list[Memory], constants: dict[str, NDArray
             scratch = scratch + memory.size
     cells = tuple(memory for memory in needed if memory.space in (Space.CELL, Space.COUNTER))
     indexed = sum(memory.size for memory in needed if memory.is_indexed)
-    return Program(body, tuple(parameters), constants, cells, scratch, indexed, persistent, len(live))
+    functions = dict.fromkeys(x.callee for block in blocks for x in block.body if x.op == "call")
+    size = sum(len(block.body) for block in blocks)
+    return Program(body, tuple(parameters), constants, cells, scratch, indexed, persistent, size, tuple(functions))

@@ -5,6 +5,7 @@ that. Computing each value when it is first needed builds the matrix as the elim
 """
 
 from collections import Counter
+from collections.abc import Sequence
 
 from rlx_mc.jit.ir import BLOCKS, PURE, Block, Instruction, Program
 
@@ -22,10 +23,12 @@ def schedule(program: Program) -> Orders:
     orders: Orders = {}
     if program.size > _LONG:
         _reorder(program.body, orders)
+    for function in program.functions:
+        _reorder(function.body, orders, function.results)
     return orders
 
 
-def _reorder(block: Block, orders: Orders) -> list[Instruction]:
+def _reorder(block: Block, orders: Orders, results: Sequence[Instruction] = ()) -> list[Instruction]:
     """Adds the new orders of `block` and of those within it. Returns what it reads from the blocks around it."""
     needs: dict[Instruction, list[Instruction]] = {}
     outer: dict[Instruction, None] = {}
@@ -36,11 +39,11 @@ def _reorder(block: Block, orders: Orders) -> list[Instruction]:
         needs[instruction] = [x for x in dict.fromkeys(read) if x in needs]
         outer.update({x: None for x in read if x not in needs})
     if len(needs) >= _LONG_BLOCK:
-        orders[block] = _frugal_order(needs)
+        orders[block] = _frugal_order(needs, set(results))
     return list(outer)
 
 
-def _frugal_order(needs: dict[Instruction, list[Instruction]]) -> list[Instruction]:
+def _frugal_order(needs: dict[Instruction, list[Instruction]], results: set[Instruction]) -> list[Instruction]:
     users: dict[Instruction, list[Instruction]] = {instruction: [] for instruction in needs}
     for instruction, operands in needs.items():
         for operand in operands:
@@ -64,8 +67,8 @@ def _frugal_order(needs: dict[Instruction, list[Instruction]]) -> list[Instructi
                     if is_ready and any(uses_left[x] == 1 for x in operands):
                         pending.append(user)
 
-    # Anything but arithmetic keeps its order.
-    for root in (instruction for instruction in needs if instruction.op not in _ARITHMETIC):
+    # Anything but arithmetic keeps its order, and so do a function's results.
+    for root in (x for x in needs if x.op not in _ARITHMETIC or x in results):
         stack = [root]
         while stack:
             if missing := [x for x in needs[stack[-1]] if x not in done]:

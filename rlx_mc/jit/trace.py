@@ -10,8 +10,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from rlx_mc.jit.columns import folded
 from rlx_mc.jit.contraction import contract
-from rlx_mc.jit.ir import PURE, Block, Instruction, Memory, Program, Space, Type, assemble
+from rlx_mc.jit.ir import BLOCKS, PURE, Block, Instruction, Memory, Program, Space, Type, assemble
+from rlx_mc.jit.specialisation import specialise_calls
 from rlx_mc.threads import check_cancelled
 
 # A Python number, a Value, a Dual or a Complex. Any operation may fold to a plain number, so
@@ -35,7 +37,7 @@ def is_zero(x: Num) -> bool:
 
 
 def type_of(x: Num) -> Type:
-    if isinstance(x, Value):
+    if isinstance(x, Instruction):
         return x.type
     return Type.BOOL if isinstance(x, bool) else Type.INT if isinstance(x, int) else Type.REAL
 
@@ -64,7 +66,21 @@ def apply(op: str, *operands: Num) -> Num:
     if op in _COMMUTES and type(operands[0]) is not Value:
         operands = operands[::-1]
     simpler = _simplify(op, *operands)
+    if simpler is None:
+        simpler = _fold_columns(op, operands)
     return current().pure(op, result or common, operands) if simpler is None else simpler
+
+
+def _fold_columns(op: str, operands: tuple[Num, ...]) -> Num:
+    """The column that `op` gives, if its operands are constants and columns of one loop; else None."""
+    rows = None
+    for x in operands:
+        if type(x) is Value:
+            if x.op != "column" or rows not in (None, x.operands[0].block.rows[0]):
+                return None
+            rows = x.operands[0].block.rows[0]
+    numbers = folded(op, [x.numbers if type(x) is Value else x for x in operands])
+    return None if numbers is None else current().column(numbers, rows)
 
 
 def _negated(x: Num) -> bool:
@@ -170,10 +186,47 @@ class Tracer:
         _active.reset(self._token)
 
     def program(self) -> Program:
+        """Ends the tracing, and optimises what it recorded."""
+        body = self.stack[0]
+        program = assemble(body, self.parameters, {}, self.persistent)
+        if program.functions:
+            specialise_calls(body)
+            program = assemble(body, self.parameters, {}, self.persistent)
+        self._load_columns(body)
+        contract(body)
         constants = {memory.name: np.concatenate(tables) for memory, tables in self._pools.values()}
-        program = assemble(self.stack[0], self.parameters, constants, self.persistent)
-        contract(program.body)
-        return program
+        return program._replace(parameters=tuple(self.parameters), constants=constants)
+
+    def column(self, numbers: NDArray[Any], rows: object) -> Num:
+        """The entry of `numbers` for the present row of the loop `rows`; a constant if all are equal."""
+        if (numbers == numbers[0]).all():
+            return numbers[0].item()
+        index = self.indices[rows]
+        value = Value("column", Type.BOOL if numbers.dtype == bool else Type.REAL, (index,), self.stack[-1])
+        value.numbers = numbers
+        value.block.body.append(value)
+        return value
+
+    def _load_columns(self, block: Block) -> None:
+        """Turns the columns that are left into loads from the program's constants."""
+        instructions = block.body
+        block.body = []
+        for x in instructions:
+            if x.op in BLOCKS:
+                self._load_columns(x.body)
+            elif x.op == "column":
+                memory, start = self.pool(x.numbers.astype(float))
+                block.body.append(place := Value("add", Type.INT, (*x.operands, start), block))
+                load = x
+                if x.type is Type.BOOL:
+                    block.body.append(load := Value("load", Type.REAL, (), block))
+                    x.op = "lt"
+                    x.operands = 0.5, load
+                load.op = "load"
+                load.operands = (place,)
+                load.memory = memory
+                del x.numbers
+            block.body.append(x)
 
     def parameter(self, space: Space, type: Type, name: str, size: int = 0) -> Memory:
         self.parameters.append(Memory(space, type, size, name))
@@ -240,6 +293,15 @@ class Tracer:
         self.stack.pop().open = False
         parent.body.append(opener)
 
+    @contextmanager
+    def before_block(self) -> Iterator[None]:
+        """Traces the body just ahead of the open block."""
+        block = self.stack.pop()
+        divergent = self.divergent.pop()
+        yield
+        self.stack.append(block)
+        self.divergent.append(divergent)
+
     def recall(self, x: Num) -> Num:
         """`x`, made usable here though the block that computed it may have ended.
 
@@ -255,11 +317,13 @@ class Tracer:
 
     @staticmethod
     def _is_cheap(x: Value) -> bool:
-        return not x.varying and (x.type is Type.INT or x.op == "load")
+        return not x.varying and (x.type is Type.INT or x.op in ("load", "column"))
 
     def _recompute(self, x: Value) -> Num:
         if x.op == "index":
             return self.indices[x.block.rows[0]]
+        if x.op == "column":
+            return self.column(x.numbers, x.operands[0].block.rows[0])
         if x.op == "load":
             return self.emit("load", x.type, x.operands, x.memory)
         return apply(x.op, *map(self.recall, x.operands))

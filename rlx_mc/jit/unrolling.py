@@ -81,6 +81,11 @@ class _Unrolling:
                 self._store(instruction.memory, *operands)
             elif op == "index":
                 values[instruction] = values[block] if block in values else tracer.emit(op, Type.INT, ())
+            elif op in ("call", "result"):
+                values[instruction] = copy = tracer.emit(op, instruction.type, tuple(operands))
+                copy.varying = True
+                if op == "call":
+                    copy.callee = instruction.callee
             elif op == "tally":
                 tracer.emit(op, Type.INT, tuple(operands), instruction.memory)
             elif op in ("tile", "lane", "argument"):

@@ -1,13 +1,13 @@
 """Traces and launches small programs, for the tests of the tracer and of every back end."""
 
+from types import SimpleNamespace
+
 import numpy as np
 
 from rlx_mc.backends import Optimisation
-from rlx_mc.jit import (
-    TILE,
-    Buffer,
-    Tracer,
-)
+from rlx_mc.jit import TILE, Buffer, Cell, Dual, Rows, Tracer, branch, column, subroutine
+from rlx_mc.jit.dual import derivatives, primal
+from rlx_mc.jit.functions import exp
 
 
 def traced(function, inputs, **mode):
@@ -31,3 +31,19 @@ def launch(backend, function, *columns, optimisation=Optimisation.DEFAULT, **mod
     kernel = backend.compile(program, optimisation)
     kernel(count, kernel.scratch(count), data=data, out=out)
     return backend.to_host(out).transpose(1, 0, 2).reshape(outputs, -1)[:, :count].squeeze()
+
+
+@subroutine
+def piecewise(model, v):
+    current, charge = branch(v > 0, lambda: (v * v + 1, 0.0), lambda: (exp(v), v * v))
+    return model.gain * current, charge
+
+
+def piecewise_at(x):
+    """The sum of `piecewise` at 2x over gains of 1, 2 and 3, and its derivative."""
+    value, slope = Cell(0.0), Cell(0.0)
+    for row in Rows(3):
+        current, _ = piecewise(SimpleNamespace(gain=column([1.0, 2.0, 3.0], row)), 2 * Dual(x, {"x": 1.0}))
+        value.value += primal(current)
+        slope.value += derivatives(current)["x"]
+    return value.value, slope.value

@@ -72,7 +72,9 @@ class Target:
         passes = binding.create_new_function_pass_manager()
         passes.add_sroa_pass()
         builder = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(speed_level=0))
-        passes.run(module.get_function("kernel"), builder)
+        for function in module.functions:
+            if not function.is_declaration:
+                passes.run(function, builder)
         code: bytes = machine.emit_object(module)
         return code
 

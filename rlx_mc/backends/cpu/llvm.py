@@ -4,9 +4,10 @@ Lanes that a branch or loop has left behind still compute, but a mask keeps thei
 """
 
 import struct
+from collections.abc import Sequence
 from typing import Any
 
-from rlx_mc.jit.ir import TILE, Block, Instruction, Memory, Program, Space, Type
+from rlx_mc.jit.ir import TILE, Block, Function, Instruction, Memory, Program, Space, Type
 from rlx_mc.jit.schedule import Orders
 from rlx_mc.jit.trace import type_of
 
@@ -46,8 +47,35 @@ class _LlvmWriter:
         self.divergent: Block | None = None
         self.index = ""
         self.label = "entry"
+        self.results: dict[Instruction, int] = {}  # of the function that is being written: their places in its frame
+
+    def function(self, number: int, function: Function) -> list[str]:
+        """A subroutine. Its caller's `frame` holds its arguments, and then its results."""
+        self.lines = []
+        self.names |= {parameter: str(k) for k, parameter in enumerate(function.parameters)}
+        self.results = {result: len(function.parameters) + k for k, result in enumerate(function.results)}
+        self.allocate(function.cells)
+        for parameter in function.parameters:
+            self.return_if_result(parameter)
+        self.block(function.body)
+        lines = [f"define internal void @f{number}(ptr noalias %frame) noinline {self.attributes} {{", "entry:"]
+        lines += [*self.lines, "ret void", "}"]
+        self.lines = []
+        self.results = {}
+        self.label = "entry"
+        return lines
+
+    @property
+    def attributes(self) -> str:
+        # Unless it is told to, LLVM leaves the stack unaligned, and most spilled vectors straddle two cache lines.
+        return f'nounwind alignstack(64) "min-legal-vector-width"="{64 * self.lanes}"'
+
+    def allocate(self, cells: Sequence[Memory]) -> None:
+        for cell in cells:
+            self.names[cell] = self.let(f"alloca {self.type(cell.type, cell.space is Space.CELL)}")
 
     def module(self) -> str:
+        functions = [line for k, callee in enumerate(self.program.functions) for line in self.function(k, callee)]
         program = self.program
         lanes = self.lanes
         signature = ["i64 %threads", "ptr noalias %scratch"]
@@ -55,8 +83,10 @@ class _LlvmWriter:
             self.names[memory] = f"%p{number}"
             signature.append(f"{_SCALAR[memory.type] if memory.space is Space.SCALAR else 'ptr noalias'} %p{number}")
         self.lines.append(f"%bins = alloca {self.type(Type.INT)}, align 64")
-        for cell in program.cells:
-            self.names[cell] = self.let(f"alloca {self.type(cell.type, cell.space is Space.CELL)}")
+        self.allocate(program.cells)
+        if program.functions:
+            size = max(len(callee.parameters) + len(callee.results) for callee in program.functions)
+            self.lines.append(f"%frame = alloca [{size} x {self.type(Type.REAL)}], align 64")
 
         first, end = self.open_loop("0", "%threads", lanes)
         self.tile = self.let(f"lshr i64 {first}, {TILE.bit_length() - 1}")
@@ -69,10 +99,8 @@ class _LlvmWriter:
                 self.names[memory] = self.let(f"getelementptr double, ptr {self.names[memory]}, i64 {start}")
         self.block(program.body)
         self.close_loop(end)
-        # Unless it is told to, LLVM leaves the stack unaligned, and most spilled vectors straddle two cache lines.
-        attributes = f'nounwind alignstack(64) "min-legal-vector-width"="{64 * lanes}"'
-        head = f"define void @kernel({', '.join(signature)}) {attributes} {{"
-        return "\n".join([head, "entry:", *self.lines, "ret void", "}", *self.declarations, ""])
+        head = f"define void @kernel({', '.join(signature)}) {self.attributes} {{"
+        return "\n".join([head, "entry:", *self.lines, "ret void", "}", *functions, *self.declarations, ""])
 
     # Text
 
@@ -97,6 +125,8 @@ class _LlvmWriter:
         if isinstance(x, Instruction) and x.op == "neg" and x.type is Type.REAL:
             # Written at each use, where it costs nothing, rather than held in a register beside its opposite.
             return self.let(f"fneg {self.type(x.type, varying)} {self.operand(x.operands[0], varying)}")
+        if isinstance(x, Instruction) and x.op == "parameter":  # loaded at each use, so that it is never spilled
+            return self.let(f"load {self.type(Type.REAL)}, {self.in_frame(self.names[x])}")
         if isinstance(x, Instruction):
             return self.splat(self.names[x], x.type) if varying and not x.varying else self.names[x]
         text = f"0x{struct.pack('>d', x).hex()}" if isinstance(x, float) else str(x).lower()
@@ -115,6 +145,25 @@ class _LlvmWriter:
         for instruction in self.orders.get(block, block.body):
             write = getattr(self, f"write_{instruction.op}", self.write_arithmetic)
             self.names[instruction] = write(instruction)
+            self.return_if_result(instruction)
+
+    def in_frame(self, place: int | str) -> str:
+        address = self.let(f"getelementptr {self.type(Type.REAL)}, ptr %frame, i64 {place}")
+        return f"ptr {address}, align {min(8 * self.lanes, 64)}"
+
+    def return_if_result(self, x: Instruction) -> None:
+        if x in self.results:
+            self.lines.append(f"store {self.type(Type.REAL)} {self.operand(x)}, {self.in_frame(self.results[x])}")
+
+    def write_call(self, call: Instruction) -> str:
+        for k, x in enumerate(call.operands):
+            self.lines.append(f"store {self.type(Type.REAL)} {self.operand(x)}, {self.in_frame(k)}")
+        self.lines.append(f"call void @f{self.program.functions.index(call.callee)}(ptr %frame)")
+        return ""
+
+    def write_result(self, result: Instruction) -> str:
+        call, k = result.operands
+        return self.let(f"load {self.type(Type.REAL)}, {self.in_frame(len(call.operands) + k)}")
 
     def open_loop(self, start: str, stop: str, step: int) -> tuple[str, tuple[str, int, str]]:
         label = f"loop{len(self.lines)}"

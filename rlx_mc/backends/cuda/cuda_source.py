@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from rlx_mc.backends.c_family import CWriter
-from rlx_mc.jit.ir import BLOCKS, TILE, Instruction, Memory, Program, Space, Type
+from rlx_mc.jit.ir import BLOCKS, TILE, Function, Instruction, Memory, Program, Space, Type, walk
 
 TEAM = 4  # warps a block
 OPTIONS = ("--fmad=false",)  # the program says what is fused
@@ -62,6 +62,10 @@ class _CudaWriter(CWriter):
             self.lines.append("#pragma unroll 1")
         super().loop(loop, head)
 
+    def qualifiers(self, function: Function) -> str:
+        calls = sum(x.op == "call" and x.callee is function for x in walk(self.program.body))
+        return "__device__ __forceinline__" if calls == 1 else "__device__ __noinline__"
+
     def tally(self, memory: Memory, row: str, bin: str) -> str:
         name = self.names[memory]
         return f"{name}_row = {row}; atomicAdd(&{name}_shared[{bin}], 1u);"
@@ -100,6 +104,7 @@ class _CudaWriter(CWriter):
         # Loops over tables wait for memory, so they want many threads at a time rather than many registers.
         blocks = 8 if program.scratch > program.size else 1
         lines = [
+            *self.functions(),
             f'extern "C" __global__ void __launch_bounds__({TEAM * TILE}, {blocks}) kernel({signature}) {{',
             f"const int lane = threadIdx.x % {TILE};",
             *before,

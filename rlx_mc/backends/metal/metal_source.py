@@ -4,7 +4,7 @@ import math
 from typing import ClassVar, NamedTuple
 
 from rlx_mc.backends.c_family import CWriter
-from rlx_mc.jit.ir import TILE, Function, Instruction, Memory, Program, Space, Type, written_buffers
+from rlx_mc.jit.ir import TILE, Function, Memory, Program, Space, Type, written_buffers
 
 _MAX_INLINED = 4_000  # instructions; a larger program would grow to over 50,000
 
@@ -68,33 +68,14 @@ class _MetalWriter(CWriter):
     def literal(self, x: float) -> str:
         return f"({x!r}f)" if isinstance(x, float) and math.isfinite(x) else super().literal(x)
 
-    def expression(self, instruction: Instruction, operands: list[str]) -> str:
-        if instruction.op == "call":
-            return f"{instruction.callee.name}({', '.join(operands)})"
-        return "{}.r{}".format(*operands) if instruction.op == "result" else super().expression(instruction, operands)
-
-    def declared_type(self, instruction: Instruction) -> str:
-        return f"{instruction.callee.name}_results" if instruction.op == "call" else super().declared_type(instruction)
-
-    def function(self, function: Function) -> list[str]:
-        self.names.update({parameter: f"a{k}" for k, parameter in enumerate(function.parameters)})
-        parameters = ", ".join(f"{self.types[x.type]} {self.names[x]}" for x in function.parameters)
-        fields = " ".join(f"{self.types[x.type]} r{k};" for k, x in enumerate(function.results))
-        inlining = "inline" if self.program.size <= _MAX_INLINED else "__attribute__((noinline))"
-        self.lines = [
-            f"struct {function.name}_results {{ {fields} }};",
-            f"static {inlining} {function.name}_results {function.name}({parameters}) {{",
-        ]
-        self.block(function.body)
-        return [*self.lines, f"return {{{', '.join(map(self.operand, function.results))}}};", "}"]
+    def qualifiers(self, function: Function) -> str:
+        return "static inline" if self.program.size <= _MAX_INLINED else "static __attribute__((noinline))"
 
     def source(self) -> MetalSource:
         program = self.program
         names = self.names
         written = written_buffers(self.program)
-        header = ["#pragma METAL fp contract(off)"]
-        for function in program.functions:
-            header += self.function(function)
+        header = ["#pragma METAL fp contract(off)", *self.functions()]
 
         def copy(name: str, rows: int) -> str:
             at = f"(tile * {rows} + row) * {TILE} + lane"

@@ -8,7 +8,7 @@ import dxil_stand_in
 import numpy as np
 import pytest
 from folders import ROOT
-from programs import launch
+from programs import launch, piecewise_at
 
 import rlx_mc
 from rlx_mc import backends
@@ -79,6 +79,11 @@ def test_integers_and_rounding_equal_the_cpu(backend):
 
     x = np.arange(-40, 40) * 0.75
     np.testing.assert_array_equal(launch(backend, function, x), launch(backend.host, function, x))
+
+
+def test_subroutines_and_branches_give_the_answers_of_the_cpu(backend):
+    x = np.linspace(-2, 2, 70)
+    np.testing.assert_allclose(launch(backend, piecewise_at, x), launch(backend.host, piecewise_at, x), rtol=1e-12)
 
 
 def test_a_long_launch_is_cut_into_dispatches(backend, monkeypatch):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from folders import ROOT, SUPPORT
 from metal_stand_in import HAS_GPU, metal
-from programs import launch
+from programs import launch, piecewise_at
 
 import rlx_mc
 from rlx_mc import backends
@@ -159,6 +159,12 @@ def test_a_kernel_that_differs_from_the_cpu_is_refused():
     backend = metal(edit=lambda text: text.replace("(1.25f)", "(1.26f)"))
     with pytest.raises(rlx_mc.InputError, match=r"gives 1\.26 where the CPU gives 1\.25"):
         launch(backend, lambda x: x * 1.25, [1.0])
+
+
+def test_subroutines_and_branches_give_the_answers_of_the_cpu():
+    x = np.linspace(-2, 2, 70)
+    backend = metal("address")
+    np.testing.assert_allclose(launch(backend, piecewise_at, x), launch(backend.host, piecewise_at, x), rtol=1e-12)
 
 
 def test_a_long_launch_is_cut_into_dispatches(monkeypatch):
