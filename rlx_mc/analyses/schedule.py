@@ -76,7 +76,7 @@ class Schedule:
         for name, place in wanted:
             if name not in self.outputs.scalars:
                 self._probe_for(name, place)
-            elif "(" in name:
+            elif "(" in name or "@" in name:
                 self._require_op(name, place)
 
     @property
@@ -94,7 +94,7 @@ class Schedule:
             )
 
     def _probe_for(self, name: str, place: Place | None) -> None:
-        if "(" not in name:
+        if "(" not in name and "@" not in name:
             raise InputError(f"there is no result {name}.{suggestion(name, self.outputs.scalars)}", place)
         try:
             self._probes.append(probe := self._probe(name)._replace(name=name))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from rlx_mc.analyses.measuring import device_outputs
 from rlx_mc.analyses.measuring.phasors import takes_phasors
 from rlx_mc.circuit.equations import Equations, LoadedPart
 from rlx_mc.devices.base import current_of
@@ -10,6 +11,7 @@ from rlx_mc.devices.port import Conditions, Flow
 from rlx_mc.jit import Array, Complex, Num, primal
 from rlx_mc.jit import functions as f
 from rlx_mc.netlist.expressions.builtins import quotient
+from rlx_mc.netlist.expressions.syntax import OUTPUT
 from rlx_mc.netlist.expressions.terms import Call, Signal, Term
 from rlx_mc.netlist.scope import GROUND
 
@@ -42,6 +44,7 @@ class Solution:
         self.equations = equations
         self.x = x
         self.conditions = conditions
+        self._for_outputs: dict[str, LoadedPart] = {}  # a transistor is slow to trace, and has many outputs
 
     def unknown(self, index: Num) -> Num:
         return self.x[index]
@@ -65,6 +68,10 @@ class Solution:
         network = self.equations.network
         if function == "v":
             return self._voltage(name) - self._voltage(other)
+        if function.startswith(OUTPUT):
+            if name not in self._for_outputs:
+                self._for_outputs[name] = self.equations.load_part(name, self.x, self.conditions)
+            return device_outputs.value(self._for_outputs[name], function[1:])
         part = network.circuit.parts[name]
         if (
             function == "i"

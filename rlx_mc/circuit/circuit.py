@@ -1,9 +1,11 @@
 """The flat circuit: every part, with its tolerances."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from rlx_mc.circuit.merging import merged
 from rlx_mc.circuit.tolerancing import apply_rules
+from rlx_mc.circuit.variants import Values, Variant, Variants
 from rlx_mc.devices import Part, read_part
 from rlx_mc.devices.passives.inductor import add_default_resistance
 from rlx_mc.errors import InputError, Place
@@ -20,7 +22,8 @@ _MAX_ERRORS = 20
 class Circuit:
     """The parts of a netlist, with subcircuits expanded and tolerances applied.
 
-    `users` lists, for each random variable's name, the parts that read it.
+    `users` lists, for each random variable's name, the parts that read it. `corners` has the values that the run
+    will give to each name, which decide the sections and bins that are read.
     """
 
     def __init__(
@@ -30,11 +33,20 @@ class Circuit:
         dialect: str | None = None,
         rules: Sequence[ToleranceRule] = (),
         runtime_parameters: Sequence[str] = (),
+        corners: Mapping[str, Sequence[float | str]] | None = None,
     ) -> None:
-        self.deck = Deck(path, cards, dialect, runtime_parameters)
+        def read(corner: Values) -> Variant:
+            deck = Deck(path, cards, dialect, runtime_parameters, corner)
+            return Variant(corner, deck, {part.name: part for part in _read_parts(deck)})
+
+        self.variants = Variants(read, corners or {})
+        self.deck, *others = [variant.deck for variant in self.variants.all]
+        self.paths = list(dict.fromkeys(path for deck in (self.deck, *others) for path in deck.paths))
         self.notes = self.deck.notes
+        self.notes += [note for deck in others for note in deck.notes if note not in self.notes]
         self.place = Place(str(path))
-        self.parts = {part.name: part for part in _read_parts(self.deck)}
+        self.parts = merged(self.variants.all)
+        self.deck.scope.globals.transistors = _sole_transistors(self.parts)
         if not self.parts:
             raise InputError("there are no parts; the first line of a netlist is its title", self.place)
         ohms = self.deck.scope.globals.dialect[INDUCTOR_OHMS]
@@ -70,6 +82,16 @@ class Circuit:
         instances = {card.keyword for card in self.deck.scope.definition.parts if card.keyword.startswith("x")}
         nodes = dict.fromkeys(node for part in self.parts.values() for node in part.nodes.values())
         return [n for n in nodes if n != GROUND and "=" not in n and not ("." in n and n.split(".")[0] in instances)]
+
+
+def _sole_transistors(parts: Iterable[str]) -> dict[str, str]:
+    """By the name of each instance that holds just one MOSFET, the name of that."""
+    inside: dict[str, list[str]] = {}
+    for name in parts:
+        *path, own = name.split(".")
+        for depth in range(len(path)) if own.startswith("m") else ():
+            inside.setdefault(".".join(path[: depth + 1]), []).append(name)
+    return {instance: names[0] for instance, names in inside.items() if len(names) == 1}
 
 
 def _without_signals(part: Part) -> Part:

@@ -34,7 +34,10 @@ study_options = _together(
         "--spec", "specs", "RESULT=LOW..HIGH", "'v(out)=4.9..5.1'; either end may be left out, or write >= or <=."
     ),
     _repeatable(
-        "--corner", "corners", "NAME=VALUES", "Solve every draw at each of these: 'temp=-40,27,85', 'Vcc=4.5,5.5'."
+        "--corner",
+        "corners",
+        "NAME=VALUES",
+        "Solve every draw at each of these: 'temp=-40,27,85', 'Vcc=4.5,5.5', 'lib=tt,ss,ff'.",
     ),
     _repeatable("--set", "values", "NAME=VALUE", "Another value for a part, a parameter or temp: 'R1=4k7'."),
     _repeatable("--probe", "probes", "EXPR", "Also report this: 'v(a,b)', 'i(R1)', 'p(Q1)', 'vdb(out)'."),

@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from rlx_mc.errors import InputError, Place
 from rlx_mc.netlist.cards import Card
-from rlx_mc.netlist.expressions.terms import Term, nominal
+from rlx_mc.netlist.expressions.terms import RuntimeParameter, Term, leaves, nominal, substitute
 from rlx_mc.netlist.numbers import engineering, number
 from rlx_mc.netlist.scope import Owner, Scope, located
 
@@ -58,15 +58,33 @@ class Bins(NamedTuple):
         return (above or touching)[0].name
 
 
-class BinChoice(NamedTuple):
-    """The bin that a part was given, and the size on which that choice rests."""
+class BinChoice:
+    """The bin that a part gets at the `corner` for which its netlist is read. `size` has its l, w and nf.
 
-    part: str
-    place: Place
-    among: Bins
-    chosen: str
-    length: Term
-    width: Term
+    `inputs` are the names by which another corner could change that size.
+    """
+
+    def __init__(
+        self, part: str, place: Place, among: Bins, size: Mapping[str, Term], corner: Mapping[str, float | str]
+    ) -> None:
+        self.part = part
+        self.place = place
+        self._among = among
+        self._size = size
+        self.inputs = [leaf.name for leaf in leaves(size.values()) if isinstance(leaf, RuntimeParameter)]
+        self.inputs += [f"{part}:{key}" for key in size]
+        self.chosen = self.at(corner)
+
+    def at(self, corner: Mapping[str, float | str]) -> str:
+        """The name of the bin for the nominal size at `corner`."""
+
+        def read(leaf: Term) -> float | str:
+            return corner.get(leaf.name, leaf.default) if isinstance(leaf, RuntimeParameter) else 0.0
+
+        size = {key: float(corner.get(f"{self.part}:{key}", substitute(x, read))) for key, x in self._size.items()}
+        if small := [key for key, value in size.items() if not value > 0]:
+            raise InputError(f"{small[0]} is {size[small[0]]:g}, and must be above zero; correct the card")
+        return self._among.choose(size["l"], size["w"] / size.get("nf", 1.0))
 
 
 def read_bins(name: str, home: Scope) -> Bins:

@@ -1,7 +1,7 @@
 """A whole netlist: its directives, and its parts with every subcircuit expanded."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from rlx_mc.errors import InputError, Place
@@ -28,14 +28,20 @@ class Deck:
 
     `directives` are the cards that analyses read, and `commands` the lines of .control blocks. `runtime_parameters`
     names top-level parameters, or temp, that a run will set, beside those that the netlist steps or sweeps. `errors`
-    gathers the faults that are found, so that one message can name them all.
+    gathers the faults that are found, so that one message can name them all. `corner` chooses the sections of
+    libraries and the bins of models.
 
     `steps` and `draws` are complete once `parts` has been read: only then is it known whether a stepped parameter
     changes anything, or merely counts draws.
     """
 
     def __init__(
-        self, path: Path, cards: Sequence[str] = (), dialect: str | None = None, runtime_parameters: Sequence[str] = ()
+        self,
+        path: Path,
+        cards: Sequence[str] = (),
+        dialect: str | None = None,
+        runtime_parameters: Sequence[str] = (),
+        corner: Mapping[str, float | str] | None = None,
     ) -> None:
         self.notes: list[str] = []
         self.errors: list[InputError] = []
@@ -43,10 +49,12 @@ class Deck:
         self.draws: int | None = None
         self.part_values: dict[str, tuple[str, str]] = {}  # the part and parameter behind each name in a script's cards
         named = Dialect.named(dialect) if dialect else None
-        files = Files(path, self.notes, named)
+        added = [card for text in cards for card in split_cards(text, f"--card '{text}'", numbered=False)]
+        sections = {name: value for name, value in (corner or {}).items() if isinstance(value, str)}
+        files = Files(path, self.notes, named, added, sections)
         self.path = path
         self.title = files.title
-        added = [card for text in cards for card in split_cards(text, f"--card '{text}'", numbered=False)]
+        added = files.added
         main = Definition()
         self.commands = gather(files.cards, main) + gather(files.expand(added, Path()), main)
         if files.first:
@@ -59,6 +67,7 @@ class Deck:
         if not told.is_proven and "ngspice" in told.candidates and files.has_pdk:
             told = Dialect.named("ngspice")
         self.scope = Scope(main, Globals(told, files, _grounds(told, main)))
+        self.scope.globals.corner = corner or {}
         if main.conditional:
             take_branches(self.scope)
         self._read_directives(self.scope.definition.directives, added, [name.lower() for name in runtime_parameters])

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from rlx_mc.errors import InputError, suggestion
 from rlx_mc.netlist.bins import BinChoice, Bins, read_bins
@@ -160,11 +160,11 @@ class Fields(Cursor):
         home = next((home for home in self.scope.enclosing() if home.definition.has_model(name)), None)
         return read_bins(name, home) if home and name not in home.definition.models else None
 
-    def model_for_size(self, bins: Bins, length: Term, width: Term, *kinds: str) -> Model:
-        """The one of `bins` that covers the part's nominal size."""
-        name = bins.choose(nominal(length), nominal(width))
-        self.scope.globals.bin_choices.append(BinChoice(self.name, self.card.place, bins, name, length, width))
-        return self.model_named(name, *kinds)
+    def model_for_size(self, bins: Bins, size: Mapping[str, Term], *kinds: str) -> Model:
+        """The one of `bins` that covers the nominal `size`, which is l, w and perhaps nf."""
+        shared = self.scope.globals
+        shared.bin_choices.append(choice := BinChoice(self.name, self.card.place, bins, size, shared.corner))
+        return self.model_named(choice.chosen, *kinds)
 
     def model_named(self, name: str, *kinds: str) -> Model:
         shared = find_model(name, self.scope)

@@ -2,15 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
 
-from rlx_mc.errors import InputError, Place, suggestion
+from rlx_mc.errors import InputError, Place, listing, suggestion
 from rlx_mc.netlist import libraries
 from rlx_mc.netlist.cards import FAULT, Card, comments_of, indented_lines, lines_of, split_cards
 from rlx_mc.netlist.dialect import Dialect
 from rlx_mc.netlist.dialects import marks, rules
+from rlx_mc.netlist.sections import with_sections
 
 MAX_BYTES = 64 * 2**20
 MAX_DEPTH = 50
@@ -76,14 +77,23 @@ class Files:
     """One netlist's files. `first` is the card on its first line, which may or may not be a title.
 
     `own` are the other cards of the netlist's own file, and `cards` those with all that they include. `dialect`
-    is the `named` one, or what the netlist's own file tells.
+    is the `named` one, or what the netlist's own file tells. `added` are further cards. In those and its own, the
+    `.lib` cards get the `sections` of a corner.
     """
 
-    def __init__(self, path: Path, notes: list[str], named: Dialect | None = None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        notes: list[str],
+        named: Dialect | None = None,
+        added: Sequence[Card] = (),
+        sections: Mapping[str, str] | None = None,
+    ) -> None:
         self.path = path
         self.notes = notes
         self.missing: list[str] = []  # libraries that cannot be read, each with the reason
         self.libraries: set[str] = set()  # whole files taken by .lib, whose definitions yield to the netlist's
+        self.in_sections: set[str] = set()  # the files that are reached through a `.lib file section` card
         self._cards: dict[Path, list[Card]] = {}
         self._texts: dict[Path, str] = {}
         self._open: list[tuple[Path, str]] = [(path.resolve(), "")]
@@ -109,7 +119,10 @@ class Files:
         if after := [card for card in cards[end:] if card.keyword != ".end"]:
             fate = f"are read, as in {self.dialect}" if reads_on else "are not read"
             notes.append(f"{after[0].place}: this line and those below it follow .end, and {fate}")
-        self.own = cards if reads_on else cards[:end]
+        own = cards if reads_on else cards[:end]
+        chosen = with_sections([*own, *added], sections or {})
+        self.own = chosen[: len(own)]
+        self.added = chosen[len(own) :]
         self.cards = list(self.expand(self.own, path.parent))
 
     def _told_from(self, cards: list[Card]) -> Dialect:
@@ -237,6 +250,8 @@ class Files:
             self.notes.append(f"{hidden[0].place}: this is encrypted, and is not read")
             cards = [inner for inner in cards if inner not in hidden]
         self._open.append(key)
+        if any(name for _, name in self._open):
+            self.in_sections.add(str(path))
         yield from self.expand(cards, path.parent)
         self._open.pop()
 
@@ -244,7 +259,9 @@ class Files:
 def _section(cards: list[Card], name: str, asking: Card) -> list[Card]:
     starts = {card.rest.lower(): k for k, card in enumerate(cards) if _opens_section(card)}
     if name not in starts:
-        raise asking.error(f"that library has no section {name}.{suggestion(name, starts)}")
+        raise asking.error(
+            f"that library has no section {name}; it has {listing([*starts], 12) or 'none'}.{suggestion(name, starts)}"
+        )
     for end in range(starts[name], len(cards)):
         if cards[end].keyword == ".endl":
             return cards[starts[name] + 1 : end]

@@ -78,6 +78,8 @@ class Globals:
         self.ramps_sources = False  # it has startup
         self.function_names: set[str] = set()
         self.names_read: set[str] = set()  # of top-level parameters, and temp
+        self.corner: Mapping[str, float | str] = {}  # the values at which bins are chosen
+        self.transistors: dict[str, str] = {}  # the MOSFET of each instance that has just one
         self.bin_choices: list[BinChoice] = []
         # What is parsed once for all instances of a subcircuit.
         self.model_readings: dict[Card, Any] = {}

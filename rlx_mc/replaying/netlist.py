@@ -20,12 +20,14 @@ _WIDTH = 116
 _LEAK_OHMS = 1e12
 
 
-def _chosen(study: Study, corner: Mapping[str, float] | None) -> int:
+def _chosen(study: Study, corner: Mapping[str, float | str] | None) -> int:
     """The index of the study's one corner that has these values."""
     wanted = read_values(corner)
     matching = [k for k, found in enumerate(study.corners) if matches(found, wanted)]
     if len(matching) != 1:
-        example = " ".join(f"--corner {name}={value:g}" for name, value in study.corners[0].items())
+        example = " ".join(
+            f"--corner {name}={x if isinstance(x, str) else f'{x:g}'}" for name, x in study.corners[0].items()
+        )
         known = listing([f"({label(found)})" for found in study.corners], 24)
         raise InputError(
             f"a replay is of one corner; pick it like {example}. There are {known}"
@@ -59,7 +61,7 @@ def _folded(line: str) -> list[str]:
 
 
 def replay(
-    study: Study | File, draw: int | str, seed: int | str | None = None, corner: Mapping[str, float] | None = None
+    study: Study | File, draw: int | str, seed: int | str | None = None, corner: Mapping[str, float | str] | None = None
 ) -> str:
     """A flat netlist for ngspice with the values of one draw. The seed is the plan's, or 0, unless given.
 

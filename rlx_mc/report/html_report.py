@@ -47,7 +47,7 @@ def _sections(result: Result) -> Iterator[_Section]:
         corner = spec.worst_corner if spec else rows[0].corner
         bars = []
         if causes := result.causes(name, **corner):
-            ranked = [(variable, cause.share) for variable, cause in causes.variables.items()]
+            ranked = list(causes.instances.items())
             bars = [bar for bar in ranked[:_MAX_BARS] if bar[1] >= 0.0005]
             if (rest := sum(share for _, share in ranked[len(bars) :])) >= 0.0005:
                 bars.append((f"{len(ranked) - len(bars)} others", rest))

@@ -42,6 +42,7 @@ def _sensitivities(result: Result) -> list[dict[str, Any]]:
             "name": row.name,
             "corner": row.corner,
             "variables": {name: cause for name, cause in causes.variables.items() if cause.share >= _MIN_SHARE},
+            "instances": {name: share for name, share in causes.instances.items() if share >= _MIN_SHARE},
             "unexplained": causes.unexplained,
         }
         for row, causes in zip(result.results, result.contributions, strict=True)

@@ -58,6 +58,9 @@ def _write_csv(result: Result, file: BinaryIO) -> None:
             heading = io.StringIO()
             csv.writer(heading, lineterminator="\n").writerow(map(text_cell, block))
             file.write(heading.getvalue().encode())
+        if any(values.dtype.kind == "U" for values in block.values()):
+            _write_with_text(block, file)
+            continue
         draws, *columns = block.values()
         table = np.reshape(columns, (len(columns), len(draws))).T
         step = max(_TEXT_VALUES // len(block), 1)
@@ -65,6 +68,17 @@ def _write_csv(result: Result, file: BinaryIO) -> None:
         for first in range(0, len(draws), step):
             rows = zip(draws[first : first + step].tolist(), _csv_rows(table[first : first + step]), strict=True)
             file.write(b"".join([line % row for row in rows]))
+
+
+def _write_with_text(block: Columns, file: BinaryIO) -> None:
+    """Writes rows that have the names of sections among their numbers."""
+    pieces = []
+    for is_text, run in itertools.groupby(block.values(), lambda values: values.dtype.kind != "f"):
+        if is_text:
+            pieces += [[text_cell(str(value)).encode() for value in values.tolist()] for values in run]
+        else:
+            pieces.append(_csv_rows(np.array([*run]).T))
+    file.writelines(b",".join(row) + b"\n" for row in zip(*pieces, strict=True))
 
 
 def _csv_rows(table: NDArray[Any]) -> list[bytes]:
@@ -83,13 +97,14 @@ def _write_npz(result: Result, file: BinaryIO) -> None:
             types = {name: values.dtype.str for name, values in block.items()}
             spool.writelines(values.tobytes() for values in block.values())
         starts = list(itertools.accumulate([0, *lengths[:-1]]))
+        offsets = list(itertools.accumulate([0, *[np.dtype(kind).itemsize for kind in types.values()]]))  # in a row
         for column, (name, kind) in enumerate(types.items()):
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 header = {"descr": kind, "fortran_order": False, "shape": (sum(lengths),)}
                 np.lib.format.write_array_header_1_0(member, header)
                 for start, length in zip(starts, lengths, strict=True):
-                    spool.seek(8 * (start * len(types) + column * length))
-                    member.write(spool.read(8 * length))
+                    spool.seek(start * offsets[-1] + offsets[column] * length)
+                    member.write(spool.read(np.dtype(kind).itemsize * length))
 
 
 def _write_parquet(result: Result, file: BinaryIO) -> None:

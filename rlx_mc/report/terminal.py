@@ -96,7 +96,7 @@ def _print_variation(console: Console, variables: Sequence[RandomVariable]) -> N
 
 def _print_causes(console: Console, name: str, causes: "Contributions | None") -> None:
     if causes:
-        shares = [f"{part} {cause.share:.0%}" for part, cause in causes.variables.items() if cause.share >= 0.005]
+        shares = [f"{part} {share:.0%}" for part, share in causes.instances.items() if share >= 0.005]
         say(console, f"variance of {name}: {listing(shares, 6)}; unexplained {causes.unexplained:.0%}")
 
 

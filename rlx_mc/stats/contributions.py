@@ -1,6 +1,7 @@
 """Each random variable's share of a result's variance, by regression on the first draws."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,14 @@ class Contributions(NamedTuple):
 
     variables: dict[str, Contribution]  # the largest first
     unexplained: float
+    instances: Mapping[str, float] = MappingProxyType({})  # the shares again, with those of each transistor summed
+
+    def summed(self, instance_of: Mapping[str, str]) -> "Contributions":
+        """A copy with `instances`, the largest first."""
+        shares: dict[str, float] = {}
+        for name, cause in self.variables.items():
+            shares[instance_of[name]] = shares.get(instance_of[name], 0.0) + cause.share
+        return self._replace(instances=dict(sorted(shares.items(), key=lambda entry: -entry[1])))
 
 
 def _terms(variates: Reals, is_normal: Sequence[bool], count: int) -> Reals:

@@ -16,6 +16,7 @@ from rlx_mc.montecarlo.specs import result_name
 from rlx_mc.stats.distributions import Reals
 from rlx_mc.stats.yields import Yield
 from rlx_mc.study.corners import Corner, label, matches
+from rlx_mc.study.instances import instances_of
 
 if TYPE_CHECKING:
     from rlx_mc.montecarlo.run import Run
@@ -206,7 +207,8 @@ class Result(Mapping[str, Statistics]):
         """For each of `results`, its variance by cause; None where it does not vary."""
         if self.partial and not self.exact_quantiles:  # it would solve draws again, after being told to stop
             return [None] * len(self.results)
-        return self.run.contributions(self.draws)
+        instance_of = instances_of(self.run.simulation.circuit)
+        return [found and found.summed(instance_of) for found in self.run.contributions(self.draws)]
 
     def causes(self, name: str, **corner: float | str) -> Contributions | None:
         """The shares of one result's variance, at the corner that has these values."""

@@ -6,11 +6,12 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from rlx_mc import settings
 from rlx_mc.analyses.schedule import Schedule
 from rlx_mc.circuit.circuit import Circuit
+from rlx_mc.circuit.merging import VARIANT
 from rlx_mc.circuit.runtime_parameters import allow_shorts, make_settable
 from rlx_mc.errors import InputError
 from rlx_mc.montecarlo.specs import Spec
@@ -23,9 +24,16 @@ from rlx_mc.study.result import RandomVariable
 from rlx_mc.variation.rules import ToleranceRule, read_rules
 
 if TYPE_CHECKING:
+    from rlx_mc.analyses.dc import Dc
     from rlx_mc.solver.pilots import Pilots, Watcher
 
 Entries = Mapping[str, Any] | Sequence[tuple[str, Any]] | Sequence[str]
+
+_AT_REST = "nothing varies; add tolerances with --tol 'R*=1%', or write a value as {mc(1k,0.01)}"
+_PDK_AT_REST = (
+    "nothing varies; turn on the PDK's mismatch, with a section like tt_mm in sky130 or with "
+    "`.param sw_stat_mismatch=1` in gf180mcu"
+)
 
 
 class Setup(NamedTuple):
@@ -63,7 +71,7 @@ class Setups:
         forms = [(rule.group, rule.tolerance.form()) for rule in rules]
         key = *sorted((name, 0 in values) for name, values in lists.items()), *forms
         alike = self._compilations.setdefault(key, [])
-        compiled = next((found for found in alike if _has_the_points(found.simulation.circuit, lists)), None)
+        compiled = next((found for found in alike if _serves(found.simulation.circuit, lists)), None)
         if compiled is None:
             alike.append(compiled := self._compile(rules, lists))
         simulation = compiled.simulation
@@ -73,9 +81,12 @@ class Setups:
         nominals = []
         for corner in corners:
             with _at(corner):
-                nominals.append(
-                    Nominal(simulation, compiled.nominal_solver, simulation.runtime_parameters(limits | fixed | corner))
-                )
+                at = fixed | corner
+                if dc := cast("Dc | None", simulation.schedule.analyses.get("dc")):
+                    circuit.variants.check_sweep(at, dict(dc.sweeps(at)))
+                at[VARIANT.name] = circuit.variants.number(at)
+                runtime_parameters = simulation.runtime_parameters(limits | at)
+                nominals.append(Nominal(simulation, compiled.nominal_solver, runtime_parameters))
         compiled.first = compiled.first or nominals
         if "tran" in simulation.schedule.analyses:
             self._calibrate(compiled, corners, nominals)
@@ -84,7 +95,7 @@ class Setups:
         notes = [*circuit.notes, *[anchor.warning for anchor in simulation.network.dc.anchors]]
         notes += [note for corner, nominal in zip(corners, nominals, strict=True) for note in _doubts(corner, nominal)]
         if not variables:
-            notes.append("nothing varies; add tolerances with --tol 'R*=1%', or write a value as {mc(1k,0.01)}")
+            notes.append(_PDK_AT_REST if circuit.deck.scope.globals.files.has_pdk else _AT_REST)
         return Setup(compiled, corners, nominals, variables, list(dict.fromkeys(notes)))
 
     def _calibrate(self, compiled: Compiled, corners: Sequence[Corner], nominals: Sequence[Nominal]) -> None:
@@ -97,25 +108,32 @@ class Setups:
             with _at(corner):
                 calibrate(compiled.simulation, self._pilots[compiled], nominal, self._watcher)
 
-    def _compile(self, rules: list[ToleranceRule], lists: dict[str, list[float]]) -> Compiled:
+    def _compile(self, rules: list[ToleranceRule], lists: dict[str, list[Any]]) -> Compiled:
         given = self._given
-        circuit = Circuit(Path(given["netlist"]), given["cards"], given.get("dialect"), rules, [*lists])
-        lists = circuit.corners = circuit.deck.steps | lists
-        names = [*lists]
+        count(lists)
+        numbers = {name: values for name, values in lists.items() if not isinstance(values[0], str)}
+        circuit = Circuit(Path(given["netlist"]), given["cards"], given.get("dialect"), rules, [*numbers], lists)
+        circuit.corners = circuit.deck.steps | numbers
+        lists = circuit.deck.steps | lists
+        names = [*circuit.corners]
         typed = {str(name).strip().lower(): name for name, _ in given["corners"] + given["values"]}
         for name in names:
             with settings.about(typed.get(name), circuit.place):
                 make_settable(circuit, name)
         allow_shorts(circuit, [name for name, values in lists.items() if 0 in values])
         wanted = [(spec.name, spec.place) for spec in self._specs if not spec.test]
+        read_by_analyses = circuit.deck.scope.globals.names_read = set[str]()
         schedule = Schedule(circuit, given["probes"], wanted, self._sweeps, count(lists))
+        circuit.variants.check_parameters(read_by_analyses)
+        names += [VARIANT.name] * (len(circuit.variants.all) > 1)
         limits = [name for rule in rules for name in rule.tolerance.runtime_parameters(rule.group)]
         return Compiled(Simulation(circuit, schedule, names + limits))
 
 
-def _has_the_points(circuit: Circuit, lists: Mapping[str, list[float]]) -> bool:
-    """Whether the circuit's sweeps were read for these values of the parameters that decide their points."""
-    return all(lists[name] == circuit.corners[name] for name in circuit.shaping if name in lists)
+def _serves(circuit: Circuit, lists: dict[str, list[Any]]) -> bool:
+    """Whether the circuit was read with the sections, the bins and the points of sweeps that these values need."""
+    has_points = all(lists[name] == circuit.corners[name] for name in circuit.shaping if name in lists)
+    return has_points and None not in map(circuit.variants.number, combinations(circuit.deck.steps | lists))
 
 
 def _doubts(corner: Corner, nominal: Nominal) -> Iterator[str]:

@@ -70,7 +70,11 @@ class Study:
         self.compiled, self.corners, self.nominals, self.variables, _ = self._setup
         self.simulation = self.compiled.simulation
         self.circuit = self.compiled.simulation.circuit
-        self.files = list(dict.fromkeys([*self.circuit.deck.paths, *[Path(file) for file in (netlist, plan) if file]]))
+        self.files = list(
+            dict.fromkeys(
+                [*self.circuit.paths, *self.circuit.deck.paths, *[Path(file) for file in (netlist, plan) if file]]
+            )
+        )
         self._digests = {
             str(path): hashlib.sha256(path.read_bytes()).hexdigest() for path in self.files if path.is_file()
         }

@@ -4,14 +4,14 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from rlx_mc.analyses.measuring import phasors
+from rlx_mc.analyses.measuring import device_outputs, phasors
 from rlx_mc.circuit.network import Network
 from rlx_mc.errors import InputError, Place, suggestion
 from rlx_mc.netlist.expressions import builtins
-from rlx_mc.netlist.expressions.syntax import Apply, Name, Reference, Tree, parse
+from rlx_mc.netlist.expressions.syntax import OUTPUT, Apply, Name, Reference, Tree, parse
 from rlx_mc.netlist.expressions.terms import Call, Signal, Term, call, leaves
 from rlx_mc.netlist.fields import Fields
-from rlx_mc.netlist.scope import Owner, dotted
+from rlx_mc.netlist.scope import Owner, dotted, located
 
 _UNITS = {"v": "V", "i": "A", "p": "W"}
 
@@ -19,7 +19,8 @@ _UNITS = {"v": "V", "i": "A", "p": "W"}
 class Probe(NamedTuple):
     """A named formula of signals.
 
-    Its signals are v(a), v(a,b), i(part), a terminal's current such as ic(part), p(part), and bare names.
+    Its signals are v(a), v(a,b), i(part), a terminal's current such as ic(part), p(part), a figure of a part's
+    operating point such as @part[gm], and bare names.
     """
 
     name: str
@@ -37,11 +38,21 @@ class Probe(NamedTuple):
     def signals(self) -> list[Signal]:
         return [leaf for leaf in leaves([self.term]) if isinstance(leaf, Signal)]
 
+    @property
+    def reads_only_outputs(self) -> bool:
+        """Whether all its signals are figures of operating points, which no frequency changes."""
+        signals = self.signals()
+        return bool(signals) and all(signal.function.startswith(OUTPUT) for signal in signals)
+
     def check(self, network: Network) -> None:
         """Raises unless the circuit has every node, part and terminal that the probe reads."""
         parts = network.circuit.parts
         for signal in self.signals():
             kind, known = ("node", network.index) if signal.function == "v" else ("part", parts)
+            if signal.function.startswith(OUTPUT):
+                with located(self.place, str(signal)):
+                    device_outputs.check(signal, network)
+                continue
             for name in signal.names:
                 if name not in known:
                     raise InputError(f"{signal}: there is no {kind} {name}.{suggestion(name, known)}", self.place)
@@ -91,7 +102,23 @@ class _ProbeReader:
     def _is_no_part(self, name: str) -> bool:
         return name.startswith(("v(", "i(")) or name in self._given
 
+    def _output(self, key: str, name: str) -> Tree:
+        """Binds `@name[key]`."""
+        scope = self._fields.scope
+        name = scope.prefix + dotted(name)
+        name = scope.globals.transistors.get(name, name)
+        if flow := device_outputs.FLOWS.get((name.rpartition(".")[2][0], key)) or device_outputs.FLOWS.get(("", key)):
+            return self._bind(Signal(flow, name), _UNITS[flow[0]])
+        return self._bind(Signal(OUTPUT + key, name), device_outputs.unit_of(key))
+
     def _rewritten(self, tree: Tree) -> Tree:
+        if isinstance(tree, Reference) and tree.function.startswith(OUTPUT):
+            return self._output(tree.function[1:], tree.names[0])
+        if isinstance(tree, Reference) and tree.function in ("id", "ig", "is", "ib"):
+            name = dotted(tree.names[0])
+            tree = tree._replace(
+                names=(self._fields.scope.globals.transistors.get(name, tree.names[0]), *tree.names[1:])
+            )
         if isinstance(tree, Reference) and tree.function == "im" and self._is_no_part(tree.names[0]):
             return self._part("i", self.term(parse(tree.names[0])))  # not the magnitude of a part's current
         if isinstance(tree, Reference):
@@ -108,6 +135,8 @@ class _ProbeReader:
             return tree
         if len(tree.arguments) == 1 and tree.function not in self._fields.scope.globals.function_names:
             (inner,) = tree.arguments
+            if tree.function in device_outputs.NAMES and isinstance(inner, Name):
+                return self._output(tree.function, inner.name)
             if tree.function == "par":
                 return self._rewritten(inner)
             if tree.function == "j":

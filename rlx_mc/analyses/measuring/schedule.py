@@ -60,6 +60,7 @@ class MeasureSchedule:
         points = len(analysis.axis.points) * getattr(analysis, "curves_a_probe", 1) * corners
         room = MAX_FOLLOWED // len(self._analyses) // points
         asked = [probe for probe in probes if analysis.shows_nodes and (kind == "ac" or not probe.needs_phasors)]
+        asked = [probe for probe in asked if kind != "ac" or not probe.reads_only_outputs]
         vectors = list(self._vectors(kind))
         formulas = {text for text, _ in vectors}
         usual = (

@@ -41,6 +41,14 @@ def effective_size(p: Parameters) -> tuple[Num, Num]:
     return p["l"] + p["xl"] - 2 * p["ld"], p["w"] + p["xw"] - 2 * p["wd"]
 
 
+def _channel_outputs(channel: Channel, vgs: Num, vds: Num, vbs: Num) -> dict[str, Num]:
+    """The figures of the operating point. The end with the lower voltage counts as the source of gm, gds and gmbs."""
+    gm, by_vds, gmbs = (fet.transconductance(channel.current, v) for v in (vgs, vds, vbs))
+    gds = f.where(vds >= 0, by_vds, -by_vds - gm - gmbs)
+    figures = {"gm": gm, "gds": gds, "gmbs": gmbs, "vth": channel.threshold}
+    return figures | {"vdsat": channel.saturation, "vgs": vgs, "vds": vds, "vbs": vbs}
+
+
 class _Diffusion:
     """The source or the drain: its resistance, and its junction with the bulk."""
 
@@ -53,10 +61,12 @@ class _Diffusion:
         self._sidewall = Depletion(p["cjsw"] * p[f"p{end}"], given(p["pbsw"], p["pb"]), p["mjsw"], p["fc"], scaling)
         self._transit = p["tt"]
 
-    def connect(self, ntype: NTypePort, bulk: str, end: str, v: Num) -> None:
+    def connect(self, ntype: NTypePort, bulk: str, end: str, v: Num) -> Num:
+        """Adds the junction, and returns its charge."""
         current = self.junction.current(v)
         charge = self._bottom.charge(v) + self._sidewall.charge(v) + self._transit * current
         ntype.flow(bulk, end, current + ntype.shared_gmin * v, charge)
+        return charge
 
 
 class Mosfet(Device):
@@ -125,8 +135,8 @@ class Mosfet(Device):
         current = f.where(is_forward, channel.current, -channel.current)
         ntype.flow(d, s, current)
         ntype.resistor("d", "s", reciprocal(p["rds"]))
-        self.source.connect(ntype, b, s, vbs)
-        self.drain.connect(ntype, b, d, vbs - vds)
+        source_charge = self.source.connect(ntype, b, s, vbs)
+        drain_charge = self.drain.connect(ntype, b, d, vbs - vds)
 
         voltages = vgs, vgs - vds, vgs - vbs
         farads = meyer.capacitances(self.gate, self.phi, voltages, channel.threshold, channel.saturation)
@@ -137,6 +147,12 @@ class Mosfet(Device):
         if p["nlev"] == "3":
             conductance = fet.triode_conductance(self.beta * p["gdsnoi"], vgs - low - channel.threshold, abs(vds))
         net.noise(d, s, channel_noise(conductance, p["temp"]), *self._flicker(current, gm))
+        if not net.conditions.limits:
+            net.outputs |= {"id": current} | _channel_outputs(channel, vgs, vds, vbs)
+            net.outputs |= {f"cg{end}": c + overlap for end, c, overlap in zip("sdb", farads, overlaps, strict=True)}
+            net.outputs["cgg"] = sum(farads) + sum(overlaps)
+            net.outputs["cbs"] = fet.transconductance(source_charge, vbs)
+            net.outputs["cbd"] = fet.transconductance(drain_charge, vbs)
 
     def _flicker(self, current: Num, gm: Num) -> tuple[Num, Num]:
         """The flicker noise's density at 1 Hz, and its exponent of frequency. Without `nlev` they are SPICE3's."""

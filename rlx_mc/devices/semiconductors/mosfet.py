@@ -66,10 +66,9 @@ def _read_model(fields: Fields) -> Model:
     size = _scaled(fields, fields.preview(("l", "w", "nf", "wnflag")))
     if not {"l", "w"} <= size.keys():
         raise InputError(f"model {bins.name} is binned by size; give l and w")
-    require_positive(size, "l", "w", "nf")
-    is_by_finger = nominal(size.get("wnflag", float(fields.scope.globals.options.get("wnflag", 1.0)))) != 0
-    width = size["w"] / size.get("nf", 1.0) if is_by_finger else size["w"]
-    return fields.model_for_size(bins, size["l"], width, *_KINDS)
+    is_by_finger = nominal(size.pop("wnflag", float(fields.scope.globals.options.get("wnflag", 1.0)))) != 0
+    fingers = size.pop("nf", 1.0)
+    return fields.model_for_size(bins, size | {"nf": fingers} if is_by_finger else size, *_KINDS)
 
 
 def _bsim_package(model: Model) -> str:

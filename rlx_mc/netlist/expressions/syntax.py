@@ -9,6 +9,7 @@ from rlx_mc.netlist import numbers
 from rlx_mc.netlist.dialect import Dialect
 from rlx_mc.netlist.dialects import rules
 
+OUTPUT = "@"  # starts the function of a signal that is a figure of a part's operating point, like @m1[gm]
 MAX_NESTING = 100
 MAX_OPERANDS = 100_000
 _LONGEST_RUN = 16  # a longer sum is added up in pairs, which keeps its tree shallow
@@ -66,6 +67,7 @@ _CLOSERS = {"(": ")", "{": "}", "'": "'", '"': '"'}
 _SPACE = re.compile(r"\s*")
 _OPERATOR = re.compile(r"\s*(\*\*|&&|\|\||[=!<>]=|<>|[-+*/%\\^<>&|?])")
 _ATOM = re.compile(rf"({numbers.TOKEN})|([^\W\d][\w.$#]*)(\s*\()?")
+_OUTPUT = re.compile(r"(?i)@(?:[a-z]\.(?=x))?([^\s\[\]]+)\[\s*(\w+)\s*\]")  # ngspice calls M0 in X1 m.x1.m0
 _TABLE_FILE = re.compile(r'(?i)(?:table|tablefile|fasttable)\s*\(\s*"([^"]+)"\s*\)')
 _REFERENCE = re.compile(rf"(?i)([vi](?:r|i|m|p|db|mag|ph)?|i[bcdegs]|p)\s*\(\s*({NODE})(?:[\s,]+({NODE}))?\s*\)")
 
@@ -164,6 +166,9 @@ class Parser:
         if (found := _REFERENCE.match(self.text, self.position)) and found[1].lower() not in self._own:
             self.position = found.end()
             return Reference(found[1].lower(), tuple(name.lower() for name in found.groups()[1:] if name))
+        if first == "@" and (found := _OUTPUT.match(self.text, self.position)):
+            self.position = found.end()
+            return Reference(OUTPUT + found[2].lower(), (found[1].lower(),))
         if found := _TABLE_FILE.match(self.text, self.position):
             self.position = found.end()
             return TableFile(found[1], self._place)

@@ -110,6 +110,8 @@ class Signal(Formula):
         self.has_signal = True
 
     def __str__(self) -> str:
+        if self.function.startswith("@"):
+            return f"@{self.names[0]}[{self.function[1:]}]"
         return f"{self.function}({','.join(self.names)})" if self.names else self.function
 
 

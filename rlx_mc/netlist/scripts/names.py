@@ -145,13 +145,15 @@ class Names:
         return self.device(plot, part, "i") if UNKNOWN not in part else self.voltage(plot, part)
 
     def device(self, plot: ScriptPlot, name: str, key: str) -> ScriptValue:
-        """`@name[key]`: a current or a power in the plot's analysis, or a parameter as it is now."""
+        """`@name[key]`: a current, a power or a MOSFET's figure in the plot's analysis, or a parameter as it is now."""
         part = part_name(name)
         letter = part.rpartition(".")[2][:1]
         if self.contents.part(part) and (key in _FLOWS or (letter, key) == ("d", "id")):
             return self._signal(plot, f"{_FLOWS.get(key, 'i')}({part})")
         if self.contents.part(part) and letter == "q" and key in _TERMINALS:
             return self._signal(plot, f"{key}({part})")
+        if self.contents.part(part) and letter == "m" and key not in ("w", "l"):
+            return self._signal(plot, f"@{part}[{key}]")
         target = self.contents.target(name, key)
         change = self.state.changes.get(target, ScriptValue(""))
         self.parameters[text := self.numbered("value#", target)] = target

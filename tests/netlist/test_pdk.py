@@ -1,0 +1,130 @@
+"""Libraries in the shape of the open PDKs: bins, switches, and the lines that xschem writes."""
+
+import numpy as np
+import pytest
+from pdk import saturated, write_pdk
+from reading import resistances
+
+from rlx_mc import InputError
+from rlx_mc.circuit.circuit import Circuit
+from rlx_mc.netlist.cards import split_cards
+from rlx_mc.netlist.models import find_model
+
+BIAS = "Vd d 0 2\nVg g 0 1\n"
+TOP_LEVEL_BINS = """
+    .model n.1 nmos lmin=1u lmax=2u wmin=1u wmax=2u vto=0.1
+    .model n.2 nmos lmin=2u lmax=4u wmin=1u wmax=2u vto=0.2
+    .model n.3 nmos (lmin=1u lmax={2*1u} wmin=2u wmax=4u vto=0.3)
+"""
+
+
+@pytest.fixture(autouse=True)
+def _pdk(tmp_path):
+    write_pdk(tmp_path)
+
+
+@pytest.mark.parametrize(("length", "width"), [(1, 1), (1.5, 3), (2, 3), (1.5, 4), (2, 4), (5, 10)])
+def test_a_subcircuit_takes_the_bin_above_an_edge(run, length, width):
+    result = run(f".lib pdk.lib tt\n{BIAS}X1 d g 0 0 nfet l={length} w={width}", probes=["id(X1)"])
+    assert result["id(x1)"].nominal == pytest.approx(saturated(length, width), rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("size", "chosen"), [("l=2u w=2u", "n.1"), ("l=2.001u w=2u", "n.2"), ("l=1u w=4u", "n.3"), ("w=1u l=4u", "n.2")]
+)
+def test_the_first_top_level_bin_that_touches_the_size_is_taken(netlist, size, chosen):
+    assert Circuit(netlist(f"{TOP_LEVEL_BINS}\nM1 d g 0 0 n {size}")).parts["m1"].model == chosen
+
+
+@pytest.mark.parametrize(
+    ("size", "words"),
+    [
+        ("l=5u w=1u", "no bin for l = 5µ and w/nf = 1µ; its bins cover l from 1µ to 4µ"),
+        ("l=3u w=3u", "at this length w/nf from 1µ to 2µ"),
+        ("l=1u", "give l and w"),
+        ("l=1u w=0", "above zero"),
+    ],
+)
+def test_a_size_in_no_bin_is_refused(netlist, size, words):
+    with pytest.raises(InputError, match=rf"circuit.cir:\d+: m1: .*{words}"):
+        Circuit(netlist(f"{TOP_LEVEL_BINS}\nM1 d g 0 0 n {size}"))
+
+
+def test_a_random_size_is_drawn_once_and_binned_at_its_mean(netlist):
+    circuit = Circuit(netlist(f"{TOP_LEVEL_BINS}\nM1 d g 0 0 n l={{agauss(1.9u, 1u, 1)}} w=1.5u"))
+    assert (circuit.parts["m1"].model, list(circuit.variables)) == ("n.1", ["m1:l"])
+
+
+@pytest.mark.parametrize(("text", "version"), [("4.5", 4.5), ("4.6.1", 4.61), ("3.2.4", 3.24), ('"3.3.0"', 3.3)])
+def test_a_bsim_model_keeps_its_version(netlist, text, version):
+    scope = Circuit(netlist(f"R1 a 0 1\n.model n nmos level=54 version={text} toxe=4n")).deck.scope
+    assert find_model("n", scope).for_part("m1").parameters["version"] == version
+
+
+def test_a_pdk_is_read_as_ngspice_without_warnings(run):
+    result = run(f".lib pdk.lib tt_mm\n{BIAS}X1 d g 0 0 nfet l=1 w=2\nX2 d g 0 0 nfet l=1 w=2")
+    assert (result.dialect, result.warnings) == ("ngspice", [])
+    assert [v.name for v in result.variables] == [f"model x{k}.nshort:{key}" for k in (1, 2) for key in ("vto", "kp")]
+
+
+def test_mismatch_is_drawn_for_each_instance_and_the_process_for_the_die(run):
+    cards = f"{BIAS}X1 d g 0 0 nfet l=2 w=2\nX2 d g 0 0 nfet l=2 w=2"
+    probes = ["vth(X1)", "vth(X2)"]
+    mismatch = run(f".lib pdk.lib tt_mm\n{cards}", 4000, probes=probes)
+    assert mismatch["vth(x1)"].std == pytest.approx(0.01 / 2, rel=0.05)
+    assert abs(np.corrcoef(mismatch.samples["vth(x1)"], mismatch.samples["vth(x2)"])[0, 1]) < 0.06
+    process = run(f".lib pdk.lib mc\n{cards}", 4000, probes=probes)
+    assert ([v.name for v in process.variables], process.warnings) == (["param vth_die"], [])
+    assert process["vth(x1)"].std == pytest.approx(0.02, rel=0.05)
+    np.testing.assert_array_equal(process.samples["vth(x1)"], process.samples["vth(x2)"])
+
+
+@pytest.mark.parametrize(
+    "value",
+    ["1k+off*agauss(0,1,1)", "1k+agauss(0,1,1)*off/2", "agauss(1k,off,3)", "mc(1k,0)", "off ? mc(2k,0.1) : 1k"],
+)
+def test_a_variable_that_is_switched_off_leaves_a_constant(netlist, value):
+    circuit = Circuit(netlist(f".param off=0\nR1 a 0 {{{value}}}"))
+    assert (circuit.variables, circuit.parts["r1"].parameters["r"]) == ({}, 1000.0)
+
+
+def test_switching_one_variable_off_keeps_the_draws_of_the_next(netlist):
+    assert list(Circuit(netlist("R1 a 0 {agauss(1k,0,3)+agauss(0,1,3)}")).variables) == ["r1#2"]
+
+
+def test_a_corner_can_work_the_switch(run):
+    cards = f".lib pdk.lib tt\n{BIAS}X1 d g 0 0 nfet l=2 w=2"
+    assert "tt_mm" in run(cards).warnings[0]
+    result = run(cards, 2000, probes=["vth(X1)"], corners={"mc_mm_switch": [0, 1]})
+    assert result.at(mc_mm_switch=0)["vth(x1)"].std < 1e-15
+    assert result.at(mc_mm_switch=1)["vth(x1)"].std == pytest.approx(0.005, rel=0.07)
+
+
+def test_the_fields_of_an_xschem_line_read_each_other(netlist):
+    line = "XM1 d g 0 0 nfet L=1 W={2*w} nf=2 ad='int((nf+1)/2) * W/nf * 0.29' mult=1 m=3\nXR1 d 0 poly l=2 mult=1 m=1"
+    circuit = Circuit(netlist(f".lib pdk.lib tt\n.param w=1.5\n{line}"))
+    parameters = circuit.parts["xm1.mnfet"].parameters
+    assert [parameters[key] for key in ("w", "ad", "m")] == pytest.approx([3e-6, 1.5 * 0.29e-12, 3], rel=1e-12, abs=0)
+    assert circuit.notes == []
+
+
+def test_elsewhere_a_field_reads_the_callers_parameter(netlist):
+    cards = ".param a=5\n.subckt s p a=1 b=1\nR1 p 0 {b}\n.ends\nX1 n s a=2 b={a}"
+    assert resistances(netlist(cards)) == {"x1.r1": 5}
+
+
+def test_a_long_card_keeps_its_fields_and_the_numbers_of_the_lines_below():
+    lines = [f"+ p{k} = {k}" if k % 7 else "* a comment; with $ marks" for k in range(100)]
+    for more in "", " ; a comment":
+        model, part = split_cards(
+            "\n".join(["title", ".model n nmos", *lines, f"+ last=1{more}", "", "R1 a 0 1"]), "f"
+        )[1:]
+        assert model.words[3:] == [word for k in range(100) if k % 7 for word in (f"p{k}", str(k))] + ["last", "1"]
+        assert (model.place.line, part.place.line) == (2, 105)
+
+
+def test_continuation_lines_have_a_limit_of_their_own(netlist):
+    cards = "R1 a 0 1\n.model unused nmos\n"
+    assert resistances(netlist(cards + "+ a=1\n" * 300_000)) == {"r1": 1}
+    with pytest.raises(InputError, match="1,000,000 continuation lines"):
+        Circuit(netlist(cards + "+\n" * 1_000_001))
