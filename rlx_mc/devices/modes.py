@@ -28,7 +28,8 @@ def without_zeros(model: Model, keys: Collection[str]) -> Model:
 
 
 def without_foreign(fields: Fields, model: Model, keys: Collection[str]) -> Model:
-    """`model` without `keys`, which PDKs keep from other simulators' cards and ngspice ignores. It warns of them."""
-    if ignored := [key for key in keys if model.parameters.get(key, 0.0) != 0]:
+    """`model` without `keys`, which are from other simulators' cards and ngspice ignores. It warns outside a PDK."""
+    ignored = [key for key in keys if model.parameters.get(key, 0.0) != 0]
+    if ignored and not fields.scope.globals.files.is_in_pdk(model.card.place):
         fields.scope.globals.note(f"{model.card.place}: {', '.join(ignored)} ignored, as in ngspice")
     return without(model, keys)

@@ -25,6 +25,7 @@ _NARROW = ["utf_8", "cp1252", "latin_1"]
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be"]  # a netlist in these always has zero bytes
 _WORD = re.compile(r"\"([^\"]*)\"|'([^']*)'|(\S+)")
 _PDK_SWITCH = re.compile(marks.PDK_SWITCH, re.IGNORECASE)
+_VARIABLE = re.compile(r"\$\{?(\w+)")
 _INCLUDES = (".include", ".inc", ".incl")
 
 
@@ -93,7 +94,7 @@ class Files:
         self.notes = notes
         self.missing: list[str] = []  # libraries that cannot be read, each with the reason
         self.libraries: set[str] = set()  # whole files taken by .lib, whose definitions yield to the netlist's
-        self.in_sections: set[str] = set()  # the files that are reached through a `.lib file section` card
+        self._in_sections: set[str] = set()  # the files that are reached through a `.lib file section` card
         self._cards: dict[Path, list[Card]] = {}
         self._texts: dict[Path, str] = {}
         self._open: list[tuple[Path, str]] = [(path.resolve(), "")]
@@ -151,10 +152,13 @@ class Files:
     @cached_property
     def has_pdk(self) -> bool:
         """Whether the netlist includes the models of an open PDK, which are written for ngspice."""
-        included = [card for cards in self._cards.values() for card in cards if card.keyword == ".param"]
-        return any(_PDK_SWITCH.search(card.text, 0, 200) for card in included) or any(
-            path.suffix == ".ngspice" for path in self._cards
-        )
+        every = [card for cards in (self.own, self.added, *self._cards.values()) for card in cards]
+        return bool(self._cards) and any(_PDK_SWITCH.search(c.text, 0, 200) for c in every if c.keyword == ".param")
+
+    def is_in_pdk(self, place: Place) -> bool:
+        """Whether a card belongs to a PDK, as far as the way in which its file is included tells."""
+        is_included = Path(place.source) in self._cards
+        return self.has_pdk and (place.source in self._in_sections if self._in_sections else is_included)
 
     def data(self, name: str, place: Place | None) -> tuple[Path, str]:
         """The path and the text of a file of numbers that the card at `place` names."""
@@ -230,6 +234,8 @@ class Files:
             raise card.error(f"{card.keyword} needs the name of a file")
         if not path and card.keyword != ".lib" and card.place.source not in self.libraries:
             raise card.error(f"cannot find the included file {name}; put it in {folder.resolve()} or correct the path")
+        if not path and (unset := _VARIABLE.search(os.path.expandvars(name))) and len(words) == 2:
+            raise card.error(f"cannot find the library {words[0]}; set the environment variable {unset[1]}")
         if not path:
             self.missing.append(f"{name or 'nom.lib'}, which cannot be found")
             self.notes.append(f"{card.place}: cannot find the library {name or 'nom.lib'}; nothing here needs it")
@@ -251,7 +257,7 @@ class Files:
             cards = [inner for inner in cards if inner not in hidden]
         self._open.append(key)
         if any(name for _, name in self._open):
-            self.in_sections.add(str(path))
+            self._in_sections.add(str(path))
         yield from self.expand(cards, path.parent)
         self._open.pop()
 

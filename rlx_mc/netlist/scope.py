@@ -347,9 +347,10 @@ class Scope:
         dialect = self.globals.dialect_of(parameter.card)
         sharing = rules.RANDOM_PARAMETER_IS_SHARED
         is_plain = parameter.card.keyword.startswith((".param", ".global_param"))  # X lines and defaults always share
-        is_process = not parameter.scope.caller and marks.PROCESS_SWITCH in syntax.names_in(parameter.tree)
-        shares = not is_plain or is_process or dialect[sharing]
-        if parameter.is_random and parameter.uses == 2 and not is_process and not isinstance(parameter.term, float):
+        switch = marks.MISMATCH_SWITCH if parameter.scope.caller else marks.PROCESS_SWITCH
+        is_switched = switch in syntax.names_in(parameter.tree)
+        shares = not is_plain or is_switched or dialect[sharing]
+        if parameter.is_random and parameter.uses == 2 and not is_switched and not isinstance(parameter.term, float):
             shares = not is_plain or dialect.ask(sharing, f"using the random parameter {name} twice")
             rule = "its uses share one draw" if shares else f"each use draws anew; use `.param b={name}` to share one"
             self.globals.note(f"{parameter.card.place}: {name} is random and is used more than once: {rule}")

@@ -27,7 +27,6 @@ def _instance(circuit: Circuit, part: Part) -> str:
     """The name by which a designer knows `part`, if it is a transistor or belongs to a device of a PDK."""
     shared = circuit.deck.scope.globals
     parent, _, own = part.name.rpartition(".")
-    is_in_pdk = shared.files.has_pdk and part.place.source in shared.files.in_sections
-    if parent and (is_in_pdk or shared.transistors.get(parent) == part.name):
+    if parent and (shared.files.is_in_pdk(part.place) or shared.transistors.get(parent) == part.name):
         return parent
     return part.name if own[0] in "mqj" else ""

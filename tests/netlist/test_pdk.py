@@ -128,3 +128,24 @@ def test_continuation_lines_have_a_limit_of_their_own(netlist):
     assert resistances(netlist(cards + "+ a=1\n" * 300_000)) == {"r1": 1}
     with pytest.raises(InputError, match="1,000,000 continuation lines"):
         Circuit(netlist(cards + "+\n" * 1_000_001))
+
+
+def test_the_uses_of_a_mismatch_parameter_share_its_draw(netlist):
+    cards = ".subckt pair a\n.param mm={mc_mm_switch*agauss(0,0.1,1)}\nR1 a 0 {1+mm}\nR2 a 0 {1-mm}\n.ends"
+    circuit = Circuit(netlist(f".lib pdk.lib tt_mm\n{cards}\nX1 a pair\nX2 a pair"))
+    assert (circuit.users, circuit.notes) == ({f"param x{k}.mm": [f"x{k}.r1", f"x{k}.r2"] for k in (1, 2)}, [])
+
+
+def test_a_pdk_may_be_included_below_its_switches(netlist):
+    switches = ".param mc_mm_switch=1\n.param mc_pr_switch=0\n.param vth_corner=0.5 rdrain=0 body=0"
+    circuit = Circuit(netlist(f"{switches}\n.include devices.spice\nX1 d d 0 0 nfet"))
+    assert (str(circuit.deck.scope.globals.dialect), len(circuit.variables)) == ("ngspice", 2)
+
+
+def test_an_install_is_found_by_its_environment_variable(netlist, tmp_path, monkeypatch):
+    path = netlist(".lib $PDK_ROOT/pdk.lib tt\nXR a 0 poly")
+    monkeypatch.setenv("PDK_ROOT", str(tmp_path))
+    assert resistances(path) == {"xr.rbody": 1000, "xr.rhead": 100}
+    monkeypatch.delenv("PDK_ROOT")
+    with pytest.raises(InputError, match="set the environment variable PDK_ROOT"):
+        Circuit(path)
