@@ -20,5 +20,6 @@ TABLE: DialectTable = {
     rules.RUNS_AT_TNOM: Row(True, UNCONFIRMED),
     rules.MODEL_VALUE_IS_FACTOR: Row(False, UNCONFIRMED),
     rules.PNP_IS_LATERAL: Row(False, UNCONFIRMED),
+    rules.BSIM3_IS_HSPICES: Row(True, UNCONFIRMED),
     rules.MOS_NLEV: Row(2.0, UNCONFIRMED),
 }

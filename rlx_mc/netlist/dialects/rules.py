@@ -95,5 +95,6 @@ DIODE_LEVELS = Rule[tuple[int, ...]]("the levels of the junction diode", (1,))
 PNP_IS_LATERAL = Rule("the substrate of a pnp", True)
 BULK_MAY_BE_OMITTED = Rule("a MOSFET with three nodes", False)
 BSIM3_LEVELS = Rule[tuple[int, ...]]("the levels of BSIM3", (8, 49))
+BSIM3_IS_HSPICES = Rule("a BSIM3 model with HSPICE's extensions", False, needs_proof=True)
 MOS_NLEV = Rule[float | None]("a MOSFET's kf without nlev", None, needs_proof=True)  # None: SPICE3's formula
 VDMOS_KSUBTHRES = Rule("a VDMOS without ksubthres", 0.1, needs_proof=True)

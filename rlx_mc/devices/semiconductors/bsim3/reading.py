@@ -1,0 +1,131 @@
+"""Turns a BSIM3 model and a part's card into the device's parameters, and refuses what is not supported."""
+
+import math
+from typing import Any
+
+from rlx_mc.devices.base import model_parameters
+from rlx_mc.devices.modes import read_mode, without, without_foreign, without_zeros
+from rlx_mc.devices.semiconductors.bsim.sizing import PREFIXES
+from rlx_mc.devices.semiconductors.bsim3 import parameters as tables
+from rlx_mc.devices.semiconductors.bsim3.diffusions import resistance
+from rlx_mc.devices.semiconductors.bsim3.setup import Geometry
+from rlx_mc.devices.semiconductors.common import require_positive
+from rlx_mc.errors import InputError
+from rlx_mc.jit import functions as f
+from rlx_mc.netlist.bins import EDGES
+from rlx_mc.netlist.dialects import rules
+from rlx_mc.netlist.expressions.terms import call, nominal
+from rlx_mc.netlist.fields import Fields
+from rlx_mc.netlist.models import Model
+
+_VERSIONS = {3.1: "3.1", 3.2: "3.2", 3.21: "3.2", 3.22: "3.2.2", 3.23: "3.2.3", 3.24: "3.2.4", 3.3: "3.3.0"}
+_VERSION_OF_LEVEL = {7.0: 3.24, 9.0: 3.22}  # PSpice's and Xyce's, where the card gives none
+_AREA_METHOD = ("ldif", "ld", "rd", "rs", "rdc", "rsc")  # they belong to `acm`
+
+
+def read_parameters(fields: Fields, model: Model, instance: dict[str, Any]) -> dict[str, Any]:
+    version = _read_version(model)
+    model = _of_version(fields, model, version)
+    modes = _read_modes(model, version)
+    model = without(model, (*modes, *EDGES, *tables.ONLY_FOR_NQS, "level", "nqsmod", "acnqsmod"))
+    model = without(model, [key for key in ("lmlt", "wmlt") if model.parameters.get(key) == 1])
+    p: dict[str, Any] = model_parameters(fields, model, tables.MODEL, tables.ALIASES)
+    p |= modes | {"polarity": model.kind[0]}
+    require_positive(p, "tox", "toxm", "nch", "nsub", "xj", "u0", "vsat", "pclm", "nj")
+    _complete(p)
+    p |= _read_instance(fields, p, instance)
+    p |= {f"has r{end}": "yes" if nominal(resistance(p, end)) > 0 else None for end in "ds"}
+    if (version, p["capmod"]) == ("3.2", "3") and p["k1"] is not None and nominal(p["k1"]) <= 0:
+        raise model.card.error(f"model {model.name}: capmod=3 needs a positive k1 in version 3.2; give a later version")
+    geometry = Geometry({key: nominal(p[key]) for key in Geometry.PARAMETERS})
+    if min(geometry.length, geometry.width, geometry.cv_length, geometry.cv_width) <= 0:
+        raise InputError("the model's offsets leave no channel; give a larger l or w, and check `.option scale`")
+    return p
+
+
+def _read_version(model: Model) -> str:
+    """The version as ngspice spells it."""
+    level = nominal(model.parameters["level"])
+    number = nominal(model.parameters.get("version", _VERSION_OF_LEVEL.get(level, 3.3)))
+    if number not in _VERSIONS:
+        raise model.card.error(
+            f"model {model.name}: rlxmc does not support version {number:g} of BSIM3; it takes 3.1, 3.2.x and 3.3"
+        )
+    return _VERSIONS[number]
+
+
+def _read_modes(model: Model, version: str) -> dict[str, str]:
+    """The strings that choose between forms of the equations."""
+    for key in "nqsmod", "acnqsmod":
+        read_mode(model, key, (0,))
+    xpart = nominal(model.parameters.get("xpart", 0.0))
+    return {
+        "version": version,
+        "mobmod": read_mode(model, "mobmod", (1, 2, 3), 1),
+        "capmod": read_mode(model, "capmod", *(((0, 1, 2), 2) if version == "3.1" else ((0, 1, 2, 3), 3))),
+        "noimod": read_mode(model, "noimod", (1, 2, 3, 4), 1),
+        "binunit": read_mode(model, "binunit", (0, 1, 2), 1),
+        "paramchk": read_mode(model, "paramchk", (0, 1)),
+        "acm": read_mode(model, "acm", (0, 2, 3, 12)),
+        "calcacm": read_mode(model, "calcacm", (0, 1)),
+        "xpart": "-1" if xpart < 0 else "0" if xpart < 0.5 else "0.5" if xpart == 0.5 else "1",
+    }
+
+
+def _of_version(fields: Fields, model: Model, version: str) -> Model:
+    """`model` without the parameters that do nothing in its version, or nothing in any simulator but HSPICE."""
+    later = [*(tables.NEW_IN_3_2 if version == "3.1" else ()), *(("lintnoi",) if version < "3.3" else ())]
+    model = without_foreign(fields, model, later)
+    missing = [*tables.HSPICES_OWN, *(_AREA_METHOD if model.parameters.get("acm", 0) == 0 else ())]
+    extensions = ("xl", "xw", "acm", "calcacm", *_AREA_METHOD) if version == "3.1" else ()
+    model = without_zeros(model, [*missing, *extensions])
+    hspices = [key for key in model.parameters if key in missing or key in extensions]
+    if hspices and not fields.assume(rules.BSIM3_IS_HSPICES, model):
+        return without_foreign(fields, model, hspices)
+    if refused := [key for key in hspices if key in missing]:
+        raise model.card.error(
+            f"model {model.name}: rlxmc does not support HSPICE's {', '.join(refused)} in BSIM3; "
+            f"remove what does not matter to you"
+        )
+    return model
+
+
+def _complete(p: dict[str, Any]) -> None:
+    """Fills in the defaults that follow from other parameters, and puts the dopings in cm⁻³."""
+    cox = tables.EPS_OXIDE / p["tox"]
+    has_dlc = p["dlc"] is not None and nominal(p["dlc"]) > 0
+    follows = {key: p[other] for key, other in tables.SAME_AS.items()} | tables.BY_POLARITY[p["polarity"]]
+    follows |= {"uc": -0.0465, "uc1": -0.056} if p["mobmod"] == "3" else {"uc": -0.0465e-9, "uc1": -0.056e-9}
+    follows |= {f"cg{end}o": p["dlc"] * cox - p[f"cg{end}l"] if has_dlc else 0.6 * p["xj"] * cox for end in "sd"}
+    follows["cf"] = 2 * tables.EPS_OXIDE / math.pi * call(f.log, 1 + 0.4e-6 / p["tox"])
+    follows["cgbo"] = 2 * cox * (p["wint"] if p["dwc"] is None else p["dwc"])
+    if p["gamma1"] is None:
+        follows["nch"] = 1.7e17
+    if p["k1"] is not None or p["k2"] is not None:
+        follows |= {"k1": 0.53, "k2": -0.0186}
+    p |= {key: value for key, value in follows.items() if p[key] is None}
+    for name, greatest in ("nch", 1e20), ("ngate", 1.000001e24):
+        for key in (prefix + name for prefix in ("", *PREFIXES)):
+            if p[key] is not None and nominal(p[key]) > greatest:
+                p[key] = p[key] * 1e-6
+
+
+def _read_instance(fields: Fields, p: dict[str, Any], instance: dict[str, Any]) -> dict[str, Any]:
+    """The part's own values, with their defaults."""
+    options = fields.scope.globals.options
+    own = {size: float(options.get(f"def{size}", 5e-6)) for size in "lw"}
+    own |= {area: float(options.get(f"def{area}", 0.0)) for area in ("ad", "as")}
+    own |= {"pd": 0.0, "ps": 0.0, "nrd": 1.0, "nrs": 1.0, "delvto": 0.0, "mulu0": 1.0} | instance
+    require_positive(own, "l", "w")
+    if p["version"] == "3.1" and (unknown := [key for key in ("delvto", "mulu0") if key in instance]):
+        raise InputError(f"version 3.1 of BSIM3 has no {unknown[0]}; give the model a later version")
+    width = own["w"] + p["xw"]
+    drawn = {}
+    if p["acm"] != "0":
+        drawn["nr"] = p["hdif"] / width
+    if p["acm"] in ("2", "3") or (p["acm"], p["calcacm"]) == ("12", "1") or (p["version"] == "3.1" and p["hdif"] != 0):
+        drawn |= {"a": 2 * p["hdif"] * width, "p": 4 * p["hdif"] + (1 if p["acm"] == "3" else 2) * width}
+    own |= {kind + end: size for kind, size in drawn.items() for end in "ds" if kind + end not in instance}
+    if p["version"] == "3.1":
+        own |= {"l": own["l"] + p["xl"], "w": width, "xl": 0.0, "xw": 0.0}
+    return own
