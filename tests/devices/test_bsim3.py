@@ -21,6 +21,7 @@ CARD = """level=49 tnom=22 tox=8n nch=2.2e17 k1=0.5 k2=-0.02 k3=20 k3b=-3 w0=3u 
 + kt1l=5n cgdo=0.25n cgso=0.2n cgbo=0.1n cgdl=0.1n cgsl=0.15n cj=1m pb=0.8 mj=0.35 cjsw=0.3n mjsw=0.15 cjswg=0.2n
 + kf=1e-27 af=1.1 ef=0.95 noic=1e-13 lketa=3m wk2=3m pvoff=2m"""
 PART = "m mm l=0.5u w=5u ad=5p as=6p pd=12u ps=7u"
+FIGURES = "id vgs vds vbs vth vdsat gm gds gmbs ibd ibs capbd capbs cgg cgd cgs cdg cdd cds cbg cbd cbs"
 IONISING = "alpha0=1u alpha1=1 beta0=15 jsw=1n"
 VARIANTS = {
     "3.3": ("nmos", 27, f"capmod=2 vth0=0.45 ngate=1e20 rsh=30 {IONISING} xl=20n ll=2e-15 llc=1e-15 ww=1e-14"),
@@ -142,3 +143,14 @@ def test_xl_in_version_3_1_acts_only_in_hspice(run):
 )
 def test_refusals(run, more, words):
     assert_refused(run, f"M1 a a 0 0 mm l=1u w=1u\n.model mm nmos level=49 {more}", words)
+
+
+@pytest.mark.parametrize("drain", [-2.0, 0.3])
+def test_the_operating_point_has_ngspices_figures(run, ngspice, drain):
+    names = [f"@m1[{name}]" for name in FIGURES.split()]
+    cards = f"Vd d 0 {drain}\nVg g 0 -1.2\nVb b 0 0.5\nM1 d g 0 b {PART[2:]}\n.model mm pmos {CARD} vth0=-0.5 capmod=2"
+    result = run(cards, 1, probes=names)
+    want = ngspice(cards, f"save all {' '.join(names)}\nop")
+    for name in names:
+        [theirs] = [values[0] for key, values in want.items() if name in key]
+        assert result[name].nominal == pytest.approx(theirs, rel=1e-6, abs=0), name

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from rlx_mc.devices.base import Parameters
 from rlx_mc.devices.semiconductors.bsim.constants import EPS_SILICON
 from rlx_mc.devices.semiconductors.bsim.smoothing import bounded_exp, smooth_minimum, smooth_ramp, softplus, through
-from rlx_mc.devices.semiconductors.bsim3.setup import Process
+from rlx_mc.devices.semiconductors.bsim3.process import Process
 from rlx_mc.devices.semiconductors.bsim3.threshold import Inversion, Threshold
 from rlx_mc.jit import Num
 from rlx_mc.jit import functions as f

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from rlx_mc.devices.base import Parameters
 from rlx_mc.devices.semiconductors.bsim.smoothing import EXP_LIMIT, floored, smooth_minimum, smooth_ramp, through
-from rlx_mc.devices.semiconductors.bsim3.setup import Process, short_channel
+from rlx_mc.devices.semiconductors.bsim3.process import Process, short_channel
 from rlx_mc.devices.semiconductors.bsim3.threshold import Inversion
 from rlx_mc.jit import Num, branch
 from rlx_mc.jit import functions as f

@@ -4,7 +4,7 @@ from rlx_mc.devices.base import Parameters
 from rlx_mc.devices.semiconductors.bsim.constants import K_OVER_Q, energy_gap
 from rlx_mc.devices.semiconductors.bsim.diodes import BulkDepletion, BulkDiode, Wall
 from rlx_mc.devices.semiconductors.bsim.overlap import Overlap
-from rlx_mc.devices.semiconductors.bsim3.setup import Process
+from rlx_mc.devices.semiconductors.bsim3.process import Process
 from rlx_mc.devices.semiconductors.junction import Junction
 from rlx_mc.jit import Num
 from rlx_mc.jit import functions as f

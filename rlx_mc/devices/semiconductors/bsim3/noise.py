@@ -1,87 +1,65 @@
 """The thermal and flicker noise of BSIM3's channel, by `noimod`."""
 
-from typing import NamedTuple
-
 from rlx_mc.devices.base import Parameters
-from rlx_mc.devices.physics import flicker_noise, thermal_noise
+from rlx_mc.devices.physics import flicker_noise
 from rlx_mc.devices.semiconductors.bsim.constants import Q
 from rlx_mc.devices.semiconductors.bsim.flicker import Traps, in_series, pinched_length
-from rlx_mc.devices.semiconductors.bsim3.setup import Process
+from rlx_mc.devices.semiconductors.bsim3.current import Conduction
+from rlx_mc.devices.semiconductors.bsim3.process import Process
+from rlx_mc.devices.semiconductors.bsim3.threshold import Inversion
 from rlx_mc.jit import Num
 from rlx_mc.jit import functions as f
 
 _K_OVER_Q = 8.62e-5  # as the flicker model rounds it
 _N_STAR = 2e14  # carriers in a square metre, from which their number's fluctuation counts
-
-
-class NoiseBias(NamedTuple):
-    """What the noise depends on at one bias, without derivatives."""
-
-    vgs: Num
-    vds: Num
-    current: Num
-    conductance: Num  # gm + gds + gmbs
-    inversion: Num  # the channel's charge
-    vth: Num
-    overdrive: Num
-    vdsat: Num
-    vdseff: Num
-    abulk: Num
-    at_drain: Num
-    width: Num
-    mobility: Num
-    rds: Num
+_STRONG_FROM = 0.1  # volts above the threshold, before version 3.2.4
 
 
 class ChannelNoise:
     """The channel's noise. Its flicker is BSIM3's own in modes 2 and 3, its thermal part in 2 and 4; else SPICE2's."""
 
     def __init__(self, p: Parameters, process: Process) -> None:
-        self.p = p
-        self.process = process
+        self.noimod = p["noimod"]
+        self.version = p["version"]
+        self.length = process.geometry.length
+        self.width = process.geometry.width
+        self.cox = process.cox
+        self.spice2 = {"kf": p["kf"], "af": p["af"]}
         self.traps = Traps(p["noia"], p["noib"], p["noic"])
+        self.trapping_length = self.length - 2 * p["lintnoi"]
+        self.thermal = _K_OVER_Q * process.kelvin
+        self.litl = process.litl
+        self.em = p["em"]
+        self.vsat = process.sized["vsat"]
 
-    def thermal(self, bias: NoiseBias) -> Num:
-        if self.p["noimod"] in "13":
-            return thermal_noise(bias.conductance * (2 / 3), self.p["temp"])
-        length = self.process.geometry.length
-        inversion = abs(bias.inversion)
-        if self.p["version"] == "3.1":  # it takes the charge that carries the current
-            inversion = self.process.cox * bias.width * length * bias.overdrive * 0.5 * (1 + bias.at_drain)
-        flux = bias.mobility * inversion
-        in_resistance = flux * bias.rds if self.p["version"] >= "3.2.4" else 0.0
-        return thermal_noise(flux / (length * length + in_resistance), self.p["temp"])
+    def conductance(self, surface: Inversion, channel: Conduction, slopes: Num, inversion: Num) -> Num:
+        """The conductance that has the channel's thermal noise. `slopes` is gm + gds + gmbs; `inversion` a charge."""
+        if self.noimod in "13":
+            return slopes * (2 / 3)
+        if self.version == "3.1":  # it takes the charge that carries the current
+            inversion = self.cox * channel.width * self.length * surface.overdrive * 0.5 * (1 + channel.at_drain)
+        flux = channel.mobility * abs(inversion)
+        return flux / (self.length * self.length + (flux * channel.rds if self.version >= "3.2.4" else 0.0))
 
-    def flicker(self, bias: NoiseBias) -> Num:
+    def flicker(self, surface: Inversion, channel: Conduction, current: Num, vgs: Num, vds: Num) -> Num:
         """The density at 1 Hz."""
-        process = self.process
-        length = process.geometry.length
-        if self.p["noimod"] in "14":
-            return flicker_noise(bias.current, self.p) / (length * length * process.cox)
-        area = length * process.geometry.width
-        weak = self.p["noia"] * _K_OVER_Q * process.kelvin * bias.current * bias.current / (area * 4e36)
-        if self.p["version"] >= "3.2.4":
-            return in_series(self._unified(bias), weak)
-        vgst = bias.vgs - bias.vth
-        strong = self._abrupt(bias, f.maximum(vgst, 0.1))
-        return f.where(vgst >= 0.1, strong, in_series(strong, weak))
+        if self.noimod in "14":
+            return flicker_noise(current, self.spice2) / (self.length * self.length * self.cox)
+        weak = self.traps.noia * self.thermal * f.power(current / (1e4 * _N_STAR), 2) / (self.length * self.width)
+        if self.version >= "3.2.4":
+            ends = surface.overdrive, surface.overdrive * channel.at_drain
+            return in_series(self._strong(channel, current, ends, channel.abulk, vds - channel.vdseff), weak)
+        vgst = f.maximum(vgs - surface.vth, _STRONG_FROM)
+        ends = vgst, f.maximum(vgst - f.minimum(vds, channel.vdsat), 0.0)
+        strong = self._strong(channel, current, ends, 1.0, vds - channel.vdsat)
+        return f.where(vgst > _STRONG_FROM, strong, in_series(strong, weak))
 
-    def _unified(self, bias: NoiseBias) -> Num:
-        return self._strong(bias, bias.overdrive, bias.overdrive * bias.at_drain, bias.abulk, bias.vds - bias.vdseff)
-
-    def _abrupt(self, bias: NoiseBias, vgst: Num) -> Num:
-        at_drain = f.maximum(vgst - f.minimum(bias.vds, bias.vdsat), 0.0)
-        return self._strong(bias, vgst, at_drain, 1.0, bias.vds - bias.vdsat)
-
-    def _strong(self, bias: NoiseBias, at_source: Num, at_drain: Num, abulk: Num, beyond: Num) -> Num:
-        """The density in strong inversion, from the overdrive at each end. vds is `beyond` saturation."""
-        process = self.process
-        length = process.geometry.length - 2 * self.p["lintnoi"]
-        source = at_source * process.cox / Q
-        drain = at_drain * process.cox / Q
-        esat = 2 * process.sized["vsat"] / bias.mobility
-        pinched = f.where(beyond >= 0, pinched_length(process.litl, self.p["em"], esat, beyond), 0.0)
-        along = Q * Q * bias.mobility / (abulk * process.cox) * self.traps.along_channel(source, drain, _N_STAR)
-        at_end = abs(bias.current) * pinched / process.geometry.width * self.traps.at_drain(drain, _N_STAR)
+    def _strong(self, channel: Conduction, current: Num, ends: tuple[Num, Num], abulk: Num, beyond: Num) -> Num:
+        """The density in strong inversion, from the overdrive at both `ends`. vds is `beyond` saturation."""
+        source, drain = (volts * (self.cox / Q) for volts in ends)
+        esat = 2 * self.vsat / channel.mobility
+        pinched = f.where(beyond >= 0, pinched_length(self.litl, self.em, esat, beyond), 0.0)
+        along = Q / (abulk * self.cox) * channel.mobility * (Q * self.traps.along_channel(source, drain, _N_STAR))
+        at_end = current * pinched / self.width * self.traps.at_drain(drain, _N_STAR)
         traps = f.maximum(along + at_end, 0.0)  # noic is often negative
-        return _K_OVER_Q * process.kelvin * abs(bias.current) / (1e8 * length * length) * traps
+        return self.thermal * current / (1e8 * self.trapping_length * self.trapping_length) * traps

@@ -8,7 +8,7 @@ from rlx_mc.devices.modes import read_mode, without, without_foreign, without_ze
 from rlx_mc.devices.semiconductors.bsim.sizing import PREFIXES
 from rlx_mc.devices.semiconductors.bsim3 import parameters as tables
 from rlx_mc.devices.semiconductors.bsim3.diffusions import resistance
-from rlx_mc.devices.semiconductors.bsim3.setup import Geometry
+from rlx_mc.devices.semiconductors.bsim3.process import Geometry
 from rlx_mc.devices.semiconductors.common import require_positive
 from rlx_mc.errors import InputError
 from rlx_mc.jit import functions as f

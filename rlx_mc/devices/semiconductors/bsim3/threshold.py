@@ -12,7 +12,7 @@ from rlx_mc.devices.semiconductors.bsim.smoothing import (
     softplus,
     through,
 )
-from rlx_mc.devices.semiconductors.bsim3.setup import Process, short_channel
+from rlx_mc.devices.semiconductors.bsim3.process import Process, short_channel
 from rlx_mc.jit import Num, branch, primal
 from rlx_mc.jit import functions as f
 from rlx_mc.jit.dual import chain
