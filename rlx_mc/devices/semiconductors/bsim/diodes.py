@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rlx_mc.devices.semiconductors.bsim.smoothing import branch
-from rlx_mc.jit import Num, is_zero, primal
+from rlx_mc.jit import Num, branch, is_zero, primal
 from rlx_mc.jit import functions as f
 from rlx_mc.jit.dual import chain
 

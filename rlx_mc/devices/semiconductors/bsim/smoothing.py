@@ -2,22 +2,13 @@
 
 from collections.abc import Callable
 
-from rlx_mc.jit import Dual, Num, primal
+from rlx_mc.jit import Dual, Num, branch, primal
 from rlx_mc.jit import functions as f
 from rlx_mc.jit.dual import chain, derivatives
 
 EXP_LIMIT = 34.0  # BSIM's exponentials are constant beyond ± this
 MIN_EXP = 1.713908431e-15
 MAX_EXP = 5.834617425e14
-
-
-def branch(condition: Num, if_true: Callable[[], Num], if_false: Callable[[], Num]) -> Num:
-    """Like `where` on what two functions return: a real or a tuple of them."""
-    a = if_true()
-    b = if_false()
-    if isinstance(a, tuple):
-        return tuple(f.where(condition, x, y) for x, y in zip(a, b, strict=True))
-    return f.where(condition, a, b)
 
 
 def through(function: Callable[[Num], Num], x: Num) -> Num:

@@ -1,0 +1,109 @@
+"""Checks a BSIM4 card, and settles whatever decides the form of its equations."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from rlx_mc.devices.base import model_parameters
+from rlx_mc.devices.semiconductors.bsim.sizing import PREFIXES
+from rlx_mc.devices.semiconductors.bsim4 import parameters as tables
+from rlx_mc.devices.semiconductors.bsim4.geometry import Dimensions, diffusion_resistance
+from rlx_mc.devices.semiconductors.common import require_positive
+from rlx_mc.errors import InputError
+from rlx_mc.netlist.bins import EDGES
+from rlx_mc.netlist.expressions.terms import Formula, nominal
+from rlx_mc.netlist.fields import Fields
+from rlx_mc.netlist.models import Model
+
+_LABELS = ("level", "version", *EDGES)
+_DEFAULTS = tables.MODEL | {name: float(values[0]) for name, values in tables.MODES.items()}
+# By version: the parameters that came after it.
+_LATER = {
+    version: {
+        prefix + name
+        for newer, names in tables.ADDED_IN.items()
+        if newer > version
+        for name in names.split()
+        for prefix in (("", *PREFIXES) if name in tables.SIZED else ("",))
+    }
+    for version in ("4.5", "4.6", "4.7", "4.8", "4.8.2")
+}
+_FIRST_VERSION_OF_MODE = {("mobmod", "3"): "4.6"} | {("mobmod", mode): "4.8" for mode in "456"}
+_UNSUPPORTED = {
+    "trnqsmod": "the charge-deficit model of non-quasi-static effects; rgatemod=2 or 3 gives them to first order",
+    "acnqsmod": "the charge-deficit model of non-quasi-static effects; rgatemod=2 or 3 gives them to first order",
+    "tnoimod": "correlated gate noise; use tnoimod=0 or 1",
+}
+_POSITIVE = ("l", "w", "nf", "toxe", "toxp", "toxm", "toxref", "eot", "epsrox", "epsrsub", "ngcon", "njs", "njd")
+
+
+def read_parameters(fields: Fields, model: Model, instance: Mapping[str, Any]) -> dict[str, Any]:
+    """All the parameters of one transistor. Those that choose between forms of the equations are strings."""
+    version = _version(model)
+    p: dict[str, Any] = model_parameters(fields, _of_version(fields, model, version), _DEFAULTS, tables.ALIASES)
+    options = fields.scope.globals.options
+    p |= tables.INSTANCE | {side: float(options.get(f"def{side}", 1e-4)) for side in "lw"}
+    p |= {"delvto" if key == "delvt0" else key: value for key, value in instance.items() if key != "wnflag"}
+    p |= {"version": version, "polarity": model.kind[0]}
+    p |= {name: _mode(model, name, p[name], version) for name in tables.MODES}
+    require_positive(p, *_POSITIVE)
+    xpart = nominal(p["xpart"])
+    p["partition"] = None if xpart < 0 else "40/60" if xpart < 0.5 else "50/50" if xpart == 0.5 else "0/100"
+    at_nominal = _NominalValues(tables.with_defaults(p | dict.fromkeys(("ndep", "nsd", "ngate"))))
+    size = Dimensions(at_nominal)
+    if min(size.leff, size.weff, size.leff_cv, size.weff_cv, size.weff_cj) <= 0:
+        raise InputError("the model's offsets leave no channel; give a larger l or w, and check `.option scale`")
+    # The holistic model puts some of the channel's noise in series with the source.
+    needs_nodes = p["rdsmod"] == "1" or (p["tnoimod"] == "1" and ".noise" in fields.scope.globals.analyses)
+    for end in "ds":
+        has_node = needs_nodes or diffusion_resistance(at_nominal, size, end) > 0
+        p[f"inner {end}"] = f"{end}'" if has_node else end
+    return p
+
+
+class _NominalValues(Mapping[str, Any]):
+    """A view of parameters in the nominal circuit."""
+
+    def __init__(self, p: Mapping[str, Any]) -> None:
+        self._p = p
+
+    def __getitem__(self, name: str) -> Any:
+        value = self._p[name]
+        return nominal(value) if isinstance(value, Formula) else value
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._p)
+
+    def __len__(self) -> int:
+        return len(self._p)
+
+
+def _version(model: Model) -> str:
+    """The release whose equations ngspice uses for the model's `version`."""
+    version = nominal(model.parameters.get("version", 4.82))
+    if not 4 <= version < 4.9:
+        raise model.card.error(f"model {model.name}: BSIM4 has no version {version:g}; use 4.0 to 4.8.2")
+    return "4.8.2" if version > 4.8 else next((name for name in ("4.8", "4.7", "4.6") if version >= float(name)), "4.5")
+
+
+def _of_version(fields: Fields, model: Model, version: str) -> Model:
+    """`model` without its labels, and without what its version does not have, of which the user is told."""
+    later = _LATER[version]
+    if lost := [key for key, value in model.parameters.items() if key in later and value != _DEFAULTS[key]]:
+        fields.scope.globals.note(
+            f"BSIM{version} has no {', '.join(lost)}, so as in ngspice that has no effect; give a later `version`"
+        )
+    own = {key: value for key, value in model.parameters.items() if key not in later and key not in _LABELS}
+    return model._replace(parameters=own)
+
+
+def _mode(model: Model, name: str, value: Any, version: str) -> str:
+    if isinstance(value, Formula):
+        raise model.card.error(f"model {model.name}: {name} chooses between equations, and cannot vary")
+    mode = f"{value:g}"
+    if value not in tables.MODES[name]:
+        choices = ", ".join(map(str, sorted(tables.MODES[name])))
+        reason = f"which is {_UNSUPPORTED[name]}" if name in _UNSUPPORTED else f"only {choices}"
+        raise model.card.error(f"model {model.name}: rlxmc does not support {name}={mode} in BSIM4, {reason}")
+    if version < (first := _FIRST_VERSION_OF_MODE.get((name, mode), "")):
+        raise model.card.error(f"model {model.name}: {name}={mode} needs version {first} of BSIM4, not {version}")
+    return mode
