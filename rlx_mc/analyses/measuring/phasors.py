@@ -7,6 +7,7 @@ from rlx_mc.jit import Cell, Complex, Num
 from rlx_mc.jit import functions as f
 from rlx_mc.netlist.expressions import terms
 from rlx_mc.netlist.expressions.builtins import FUNCTIONS, log10, quotient
+from rlx_mc.netlist.expressions.syntax import OUTPUT
 
 
 def real(z: Num) -> Num:
@@ -99,7 +100,7 @@ def is_phasor(term: terms.Term) -> bool:
         return term.function in (polar, times_j) or (
             term.function in ARITHMETIC and any(map(is_phasor, term.arguments))
         )
-    return isinstance(term, terms.Signal) and bool(term.names)
+    return isinstance(term, terms.Signal) and bool(term.names) and not term.function.startswith(OUTPUT)
 
 
 def takes_phasors(function: Callable[..., Num]) -> bool:

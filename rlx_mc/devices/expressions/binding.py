@@ -26,6 +26,7 @@ _COMPARISONS = [builtins.FUNCTIONS[name][0] for name in ("<", "<=", ">", ">=")]
 
 def bind(fields: Fields, term: Term, nodes: dict[str, str]) -> Expression:
     """Rewrites `term` in the part's own names, so that like parts share their code. Adds what it reads to `nodes`."""
+    place = fields.card.place
     rates: list[Any] = []
     integrals: list[tuple[Any, ...]] = []
     delays: list[tuple[Any, ...]] = []
@@ -59,7 +60,7 @@ def bind(fields: Fields, term: Term, nodes: dict[str, str]) -> Expression:
             return Signal("v", f"delay {len(delays) - 1}")
         if node.function in TABLES:
             _check_rising(arguments[1::2])
-        if doubt := meanings.doubt(node, fields.dialect):
+        if (doubt := meanings.doubt(node, fields.dialect)) and not fields.scope.globals.files.is_in_pdk(place):
             fields.scope.globals.note(doubt)
         return call(node.function, *arguments)
 
