@@ -163,6 +163,8 @@ class Fields(Cursor):
     def model_for_size(self, bins: Bins, size: Mapping[str, Term], *kinds: str) -> Model:
         """The one of `bins` that covers the nominal `size`, which is l, w and perhaps nf."""
         shared = self.scope.globals
+        altered = shared.overrides.get(self.name, {})
+        size = {key: altered[key](value) if key in altered else value for key, value in size.items()}
         shared.bin_choices.append(choice := BinChoice(self.name, self.card.place, bins, size, shared.corner))
         return self.model_named(choice.chosen, *kinds)
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 from rlx_mc.errors import InputError, suggestion
@@ -166,10 +165,12 @@ def _link_fields(scope: Scope, given: dict[str, Tree]) -> None:
 
 def _takes_m_as_parameter(scope: Scope, call: Fields) -> bool:
     """Whether m= on an X line sets a parameter that the subcircuit's header lacks, and multiplies nothing."""
-    return _reads_m(scope.definition) and (not scope.has_parameter("m") or call.assume(rules.M_IS_PARAMETER))
+    known = scope.globals.reads_m
+    if scope.definition not in known:
+        known[scope.definition] = _reads_m(scope.definition)
+    return known[scope.definition] and (not scope.has_parameter("m") or call.assume(rules.M_IS_PARAMETER))
 
 
-@lru_cache(maxsize=64)
 def _reads_m(definition: Definition) -> bool:
     cards = [*definition.parts, *definition.parameters]
     cards += [card for same_name in definition.models.values() for card in same_name]

@@ -84,6 +84,7 @@ class Globals:
         # What is parsed once for all instances of a subcircuit.
         self.model_readings: dict[Card, Any] = {}
         self.bins: dict[tuple[Definition, str], Bins] = {}
+        self.reads_m: dict[Definition, bool] = {}
         self.declarations: dict[Card, dict[str, Declaration]] = {}
         self.trees: dict[tuple[Card, Unparsed], Tree | InputError] = {}
         self.operations = self.chain = 0

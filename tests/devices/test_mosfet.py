@@ -89,7 +89,7 @@ def test_an_inverter_chain_has_ngspices_delay(run, ngspice, model):
 @pytest.mark.parametrize(
     ("cards", "words"),
     [
-        *[(f"M1 a a 0 0 n nf=2\n.model n nmos level={level} vth0=0.4", "BSIM") for level in (8, 14, 49, 53, 54)],
+        *[(f"M1 a a 0 0 n nf=2\n.model n nmos level={level} vth0=0.4", "BSIM") for level in (4, 53, 72)],
         ("M1 a a 0 0 n\n.model n nmos level=17", "level 17"),
         ("M1 a a 0 0 n\n.model n nmos level=1 k1=0.5", "k1"),
         ("M1 a a 0 n\n.model n nmos", "four nodes"),

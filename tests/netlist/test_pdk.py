@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from folders import ROOT
 from pdk import saturated, write_pdk
 from reading import resistances
 
+import rlx_mc
 from rlx_mc import InputError
 from rlx_mc.circuit.circuit import Circuit
 from rlx_mc.netlist.cards import split_cards
@@ -149,3 +151,53 @@ def test_an_install_is_found_by_its_environment_variable(netlist, tmp_path, monk
     monkeypatch.delenv("PDK_ROOT")
     with pytest.raises(InputError, match="set the environment variable PDK_ROOT"):
         Circuit(path)
+
+
+BSIM_BINS = """
+    .option scale=1u
+    .model n.1 nmos level=54 lmin=1u lmax=2u wmin=1u wmax=2u vth0=0.3
+    .model n.2 nmos level=54 lmin=1u lmax=2u wmin=2u wmax=9u vth0=0.4
+"""
+
+
+@pytest.mark.parametrize(("option", "chosen"), [("", "n.1"), (".option wnflag=0", "n.2")])
+def test_the_width_of_one_finger_chooses_the_bin(netlist, option, chosen):
+    assert Circuit(netlist(f"{BSIM_BINS}\nM1 d g 0 0 n l=1.5 w=6 nf=4\n{option}")).parts["m1"].model == chosen
+
+
+def test_the_scale_applies_to_sizes_and_not_to_the_distances_of_stress(netlist):
+    circuit = Circuit(netlist(".option scale=1u\n.model n nmos level=14\nM1 d g 0 0 n l=1 w=2 as=3 pd=4 sa=1u sb=0.5"))
+    sizes = [circuit.parts["m1"].parameters[key] for key in ("l", "w", "as", "pd", "sa", "sb")]
+    assert sizes == pytest.approx([1e-6, 2e-6, 3e-12, 4e-6, 1e-6, 0.5], rel=1e-12, abs=0)
+    assert circuit.notes == ["as in ngspice 39, `.option scale` does not apply to sb; give it in metres"]
+
+
+@pytest.mark.parametrize(("level", "dialect"), [(8, None), (49, None), (9, "xyce"), (7, "pspice"), (7, None)])
+def test_each_dialect_has_its_level_of_bsim3(netlist, level, dialect):
+    path = netlist(f"M1 d g 0 0 n l=1u w=1u\n.model n nmos level={level} vth0=0.4")
+    assert Circuit(path, dialect=dialect).parts["m1"].device.__name__ == "Bsim3"
+    if level < 8 or level == 9:
+        with pytest.raises(InputError, match=f"level {level}"):
+            Circuit(path, dialect="ngspice")
+
+
+def test_the_example_runs_on_an_install_of_that_shape(tmp_path, monkeypatch):
+    device = """
+        .subckt sky130_fd_pr__{0}fet_01v8 d g s b
+        .param l=1 w=1 nf=1
+        m0 d g s b core l={{l}} w={{w}} nf={{nf}} delvto={{shift+mc_mm_switch*agauss(0,3m,1)/sqrt(l*w)}}
+        .model core.1 {0}mos level=54 version=4.5 lmin=0.15u lmax=20u wmin=0.4u wmax=100u toxe=4n vth0={1}
+        .ends
+    """
+    devices = ".option scale=1u\n" + device.format("n", 0.5) + device.format("p", -0.5)
+    shifts = {"tt_mm": 0, "ss_mm": 0.02, "ff_mm": -0.02}
+    sections = [f".lib {name}\n.param mc_mm_switch=1 shift={x}\n{devices}\n.endl\n" for name, x in shifts.items()]
+    folder = tmp_path / "sky130A" / "libs.tech" / "combined"
+    folder.mkdir(parents=True)
+    (folder / "sky130.lib.spice").write_text("".join(sections))
+    monkeypatch.setenv("PDK_ROOT", str(tmp_path))
+    result = rlx_mc.run(ROOT / "examples" / "sky130_ota.yaml", 256, backend="cpu")
+    assert (len(result.corners), result.unsolved, result.warnings) == (6, 0, [])
+    fast, slow = (result.at(lib=name, temp=85)["v(bias)"].nominal for name in ("ff_mm", "ss_mm"))
+    assert slow - fast == pytest.approx(0.04, abs=0.004)
+    assert {*list(result.causes("offset", lib="tt_mm", temp=85).instances)[:2]} == {"xm1", "xm2"}

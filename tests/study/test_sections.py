@@ -113,6 +113,7 @@ def test_what_cannot_be_right_is_refused(run, cards, corners, words):
     [
         ("", {"wn": [2, 6]}, {"wn": 6}),
         ("", {"wn": [6]}, {}),
+        (".control\nalter @m.x1.mnfet[w] = 6\nop\n.endc", {}, {}),
         (".step param wn list 2 6", {}, {"wn": 6}),
         ("", {"x1.mnfet:w": ["2u", "6u"]}, {"x1.mnfet:w": "6u"}),
         ("", {"wn": [2, 6], "lib": "ss,tt"}, {"wn": 6, "lib": "tt"}),

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 from rlx_mc.devices.base import Part, model_parameters
@@ -20,9 +19,8 @@ from rlx_mc.netlist.models import Model
 
 _LEVELS: dict[int, type[mos.Mosfet]] = {1: Level1, 2: Level2, 3: Level3}
 _OTHER_LEVELS = (
-    {4: "BSIM1", 13: "BSIM1", 28: "BSIM1", 5: "BSIM2", 39: "BSIM2", 7: "BSIM3", 9: "MOS9, or BSIM3 in Xyce"}
-    | dict.fromkeys((8, 47, 49, 53), "BSIM3")
-    | dict.fromkeys((14, 54), "BSIM4")
+    {4: "BSIM1", 13: "BSIM1", 28: "BSIM1", 5: "BSIM2", 39: "BSIM2", 7: "BSIM3 in PSpice", 9: "MOS9, or BSIM3 in Xyce"}
+    | dict.fromkeys((47, 53), "BSIM3")
     | dict.fromkeys((10, 55, 56, 57, 58, 59, 70), "BSIM-SOI")
     | dict.fromkeys((72, 107, 108, 110, 111), "BSIM-CMG")
     | {77: "BSIM6", 6: "Sakurai-Newton", 44: "EKV", 68: "HiSIM", 73: "HiSIM-HV", 69: "PSP", 103: "PSP"}
@@ -31,6 +29,7 @@ _OTHER_LEVELS = (
 _SIZES = {"l": 1, "w": 1, "ad": 2, "as": 2, "pd": 1, "ps": 1}
 _UNSCALED = ("sa", "sb", "sd", "sc", "xgw")  # lengths that ngspice 39 takes in metres, whatever the scale
 _BSIM4_LEVELS = (14, 54)
+_EVERY_LEVEL = sorted({*_LEVELS, *_BSIM4_LEVELS, *rules.BSIM3_LEVELS.usual})
 _KINDS = ("nmos", "pmos", "vdmos")
 
 
@@ -44,7 +43,7 @@ def read(fields: Fields) -> Part:
             raise InputError("a VDMOS has its body on its source; remove the fourth node, or make it the source")
         return vdmos.read(fields, nodes, model)
     package = _bsim_package(model)
-    level = None if package else require_level(model, _LEVELS, _OTHER_LEVELS)
+    level = None if package else require_level(model, _EVERY_LEVEL, _OTHER_LEVELS)
     if bulk is None and fields.dialect[rules.BULK_MAY_BE_OMITTED]:
         bulk = nodes["s"]
     if bulk is None:
@@ -78,8 +77,7 @@ def _bsim_package(model: Model) -> str:
     is_bsim3 = all(says_bsim3) or (any(says_bsim3) and "vth0" in model.parameters)
     if level not in _BSIM4_LEVELS and not is_bsim3:
         return ""
-    package = f"{__package__}.{'bsim3' if is_bsim3 else 'bsim4'}"
-    return package if find_spec(package) else ""
+    return f"{__package__}.{'bsim3' if is_bsim3 else 'bsim4'}"
 
 
 def _read_scaled(fields: Fields, keys: Collection[str]) -> dict[str, Any]:
