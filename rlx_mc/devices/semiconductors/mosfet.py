@@ -27,7 +27,6 @@ _OTHER_LEVELS = (
 )
 # The power of `.option scale` in each size.
 _SIZES = {"l": 1, "w": 1, "ad": 2, "as": 2, "pd": 1, "ps": 1}
-_UNSCALED = ("sa", "sb", "sd", "sc", "xgw")  # lengths that ngspice 39 takes in metres, whatever the scale
 _BSIM4_LEVELS = (14, 54)
 _EVERY_LEVEL = sorted({*_LEVELS, *_BSIM4_LEVELS, *rules.BSIM3_LEVELS.usual})
 _KINDS = ("nmos", "pmos", "vdmos")
@@ -81,14 +80,7 @@ def _bsim_package(model: Model) -> str:
 
 
 def _read_scaled(fields: Fields, keys: Collection[str]) -> dict[str, Any]:
-    instance = _scaled(fields, read_instance(fields, keys, voltages=3))
-    if fields.scope.globals.options.get("scale", 1.0) != 1:
-        for key in _UNSCALED:
-            if nominal(instance.get(key, 0.0)) > 1e-2:
-                fields.scope.globals.note(
-                    f"as in ngspice 39, `.option scale` does not apply to {key}; give it in metres"
-                )
-    return instance
+    return _scaled(fields, read_instance(fields, keys, voltages=3))
 
 
 def _scaled(fields: Fields, instance: dict[str, Any]) -> dict[str, Any]:

@@ -73,6 +73,7 @@ class DrainCurrent:
         self.scattering = Scattering(q, m, size, threshold.overdrive)
         self.centroid = Centroid(q, m)
         self.series = LightlyDoped(q, size, "rdsw") if q["rdsmod"] == "0" else None
+        self.version = q["version"]
         self.nf = size.nf
         self.weff = size.weff
         self.dwg = 2 * q["dwg"]
@@ -134,6 +135,7 @@ class DrainCurrent:
         beyond = vds - vdseff
         excess = 1 + beyond * per_esat_l * self.lengths
         speeding = 1 + self.overshoot * slowing * (1 - 2 / (excess * excess + 1))
+        at_pinch_off = per_esat_l / speeding if self.version > "4.5" else per_esat_l
         esat_l *= speeding
         per_esat_l /= speeding
 
@@ -151,7 +153,7 @@ class DrainCurrent:
         dibl = self.dibl * floored(1 + self.pdiblcb * surface.vbseff, 0.1) * per_drive * (1 + pinch) / gate
         dits = self.pdits / (1 + self.pditsl * bounded_exp(self.pditsd * vds)) * pocket
         per_vasat = (unsaturated + loop) / (esat_l + vdsat + feedback * vgsteff * (2 - pinch))
-        clm = self.clm * gate * (1 + rds * conductance) * (1 + vdsat * per_esat_l) / pocket
+        clm = self.clm * gate * (1 + rds * conductance) * (1 + vdsat * at_pinch_off) / pocket
         shortening = f.where(self.has_clm, _shortening(clm, beyond * per_vasat), 1.0)
         conductance *= self.nf * ((1 + beyond * dibl) * (1 + beyond * dits) * shortening)
 

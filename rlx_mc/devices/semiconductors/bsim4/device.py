@@ -72,8 +72,8 @@ class Bsim4(Device):
         for node, current in currents.items():
             ntype.flow(node, s, current, charges[node])
 
-        ntype.resistor("d", d, r.series_d)
-        ntype.resistor("s", s, r.series_s)
+        ntype.flow("d", d, r.series_d * ntype.v("d", d))
+        ntype.flow("s", s, r.series_s * ntype.v("s", s))
         for name, conductance in setup.body.items():
             ntype.resistor(*_BODY_NETWORK[name], conductance)
         self._connect_gate(ntype, r)
@@ -88,7 +88,8 @@ class Bsim4(Device):
         if self.p["rgatemod"] == "2":
             share = r.gate_input / (electrode + r.gate_input)
             ntype.flow("g", g, electrode * share * ntype.v("g", g))
-            ntype.port.noise("g", g, thermal_noise(electrode * share * share, self.p["temp"]))
+            seen = share / (1 + share) if self.p["version"] > "4.5" else 1.0
+            ntype.port.noise("g", g, thermal_noise(electrode * seen * seen, self.p["temp"]))
         else:
             ntype.resistor("g", middle, electrode)
             ntype.flow(middle, g, r.gate_input * ntype.v(middle, g))
@@ -96,13 +97,9 @@ class Bsim4(Device):
     def _add_noise(self, net: Port, r: Bsim4Response, d: str, g: str, s: str, b: str) -> None:
         celsius = self.p["temp"]
         net.noise(d, s, thermal_noise(r.noise_channel, celsius), r.flicker, self.p["ef"])
-        if self.p["tnoimod"] == "1":
-            for terminal, node, conductance, ohms in (
-                ("d", d, r.series_d, r.noise_series_d),
-                ("s", s, r.series_s, r.noise_series_s),
-            ):
-                if node != terminal:
-                    net.noise(terminal, node, thermal_noise(primal(conductance * conductance) * ohms, celsius))
+        for terminal, node, conductance in ("d", d, r.noise_series_d), ("s", s, r.noise_series_s):
+            if node != terminal:
+                net.noise(terminal, node, thermal_noise(conductance, celsius))
         if self.p["igcmod"] != "0":
             net.noise(g, d, shot_noise(r.tunnelling_d))
             net.noise(g, s, shot_noise(r.tunnelling_s))

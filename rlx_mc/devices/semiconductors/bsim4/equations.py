@@ -84,7 +84,7 @@ class Bsim4Response(NamedTuple):
     series_d: Num
     series_s: Num
     gate_input: Num
-    # Noise: the equivalent conductance and resistances, the density at 1 Hz, and the currents with shot noise.
+    # Noise: the equivalent conductances, the density at 1 Hz, and the currents with shot noise.
     noise_channel: Num
     noise_series_d: Num
     noise_series_s: Num
@@ -146,6 +146,8 @@ def evaluate(setup: Bsim4Setup, vgs: Num, vds: Num, vbs: Num, vms: Num, vjd: Num
     gisl = setup.gisl.current(setup.threshold.poly, -vds, vgd, vbs)
     depletion_d, capbd = setup.junctions["d"].depletion.charge(vjd)
     depletion_s, capbs = setup.junctions["s"].depletion.charge(vjs)
+    series_d = setup.series["d"].conductance(vgd, vbd)
+    series_s = setup.series["s"].conductance(vgs, vbs)
 
     gm, gds, gmbs = slopes(channel.ids)
     still_surface = Surface(*map(primal, surface))
@@ -165,12 +167,12 @@ def evaluate(setup: Bsim4Setup, vgs: Num, vds: Num, vbs: Num, vms: Num, vjd: Num
         setup.junctions["s"].current(vjs),
         depletion_d,
         depletion_s,
-        setup.series["d"].conductance(vgd, vbd),
-        setup.series["s"].conductance(vgs, vbs),
+        series_d,
+        series_s,
         outward(setup.xrcrg1 * (setup.xrcrg2_vt * channel.beta + channel.conductance)),
         noise_channel,
-        f.where(is_forward, 0.0, noise_series),
-        f.where(is_forward, noise_series, 0.0),
+        setup.thermal.of_series(primal(series_d), f.where(is_forward, 0.0, noise_series)),
+        setup.thermal.of_series(primal(series_s), f.where(is_forward, noise_series, 0.0)),
         setup.flicker.density(still_surface, still_channel, primal(d)),
         primal(igd) + f.where(is_forward, primal(igcd), primal(igcs)),
         primal(igs) + f.where(is_forward, primal(igcs), primal(igcd)),

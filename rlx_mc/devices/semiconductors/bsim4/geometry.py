@@ -20,11 +20,11 @@ class Dimensions:
         self.nf = p["nf"]
         self.length = p["l"] + p["xl"]
         self.width = p["w"] / p["nf"] + p["xw"]
-        self.dl_cv = size_offset(p, "l", self.length, self.width, "c")
+        dl_cv = size_offset(p, "l", self.length, self.width, "c")
         dw_cv = size_offset(p, "w", self.length, self.width, "c")
         self.leff = self.length - 2 * (p["lint"] + size_offset(p, "l", self.length, self.width))
         self.weff = self.width - 2 * (p["wint"] + size_offset(p, "w", self.length, self.width))
-        self.leff_cv = self.length - 2 * (given(p["dlc"], p["lint"]) + self.dl_cv)
+        self.leff_cv = self.length - 2 * (given(p["dlc"], p["lint"]) + dl_cv)
         self.weff_cv = self.width - 2 * (p["dwc"] + dw_cv)
         self.weff_cj = self.width - 2 * (p["dwj"] + dw_cv)
 
@@ -52,7 +52,7 @@ def junction_size(p: Parameters, size: Dimensions, end: str) -> tuple[Num, Num]:
     elif p["permod"] == "1":
         perimeter = perimeter - size.weff_cj * size.nf
     area = given(p[f"a{end}"], extent * size.weff_cj)
-    return (f.maximum(area, 0.0), f.maximum(perimeter, 0.0)) if p["version"] >= "4.7" else (area, perimeter)
+    return (f.maximum(area, 0.0), f.maximum(perimeter, 0.0)) if p["version"] > "4.5" else (area, perimeter)
 
 
 def diffusion_resistance(p: Parameters, size: Dimensions, end: str) -> Num:

@@ -49,7 +49,7 @@ class TrapTunnelling:
 
     def __init__(self, q: Parameters, m: Materials, end: str, wall: str, extent: Num) -> None:
         side = "d" if end == "d" else ""
-        growth = bounded_exp(q[f"xts{wall}{end}"] * m.gap / m.vt * m.relative_rise)
+        growth = bounded_exp(q[f"xts{wall}{end}"] * m.nominal_gap / m.vt * m.relative_rise)
         self.saturation = q[f"jts{wall}{end}"] * extent * growth
         ideality = q[f"njts{wall}{side}"] * (1 + q[f"tnjts{wall}{side}"] * m.relative_rise)
         self.per_volt = f.divide(1.0, ideality * m.nominal_vt)
@@ -72,7 +72,7 @@ class BodyJunction:
         extents = area, perimeter, edge
         densities = (f.maximum(q[name + end], 0.0) for name in ("js", "jsw", "jswg"))
         saturation = growth * sum(density * extent for density, extent in zip(densities, extents, strict=True))
-        saturation = f.where((area > 0) | (perimeter > 0), saturation, 0.0 if q["version"] >= "4.7" else 1e-14)
+        saturation = f.where((area > 0) | (perimeter > 0), saturation, 0.0 if q["version"] > "4.5" else 1e-14)
         thermal = ideality * m.vt
         self.limiter = Junction(saturation, thermal)
         self.diode = (

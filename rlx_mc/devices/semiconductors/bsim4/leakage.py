@@ -44,14 +44,15 @@ class GateTunnelling:
         self.channel = Barrier(q, "igc", carrier, area, m.toxe)
         self.accumulated = Barrier(q, "igbacc", _CONDUCTION_ELECTRONS, area, m.toxe)
         self.inverted = Barrier(q, "igbinv", _VALENCE_ELECTRONS, area, m.toxe)
-        offset = size.dl_cv if q["version"] == "4.5" else 0.0
         self.edges = {
-            end: Barrier(q, f"ig{end}", carrier, width * (q[name] + offset), m.toxe * q["poxedge"])
+            end: Barrier(q, f"ig{end}", carrier, width * q[name], m.toxe * q["poxedge"])
             for end, name in (("s", "dlcig"), ("d", "dlcigd"))
         }
         self.nigc, self.nigbacc, self.nigbinv = (m.barrier_vt * q[name] for name in ("nigc", "nigbacc", "nigbinv"))
         self.eigbinv = q["eigbinv"]
         self.pigcd = q["pigcd"]
+        # Versions before 4.7 have the thickness twice, and the wrong sign, so that the current divides evenly.
+        self.pigcd_volts = self.channel.height * (1.0 if q["version"] >= "4.7" else -m.toxe)
         self.edge_flat_band = q["vfbsd"] + q["vfbsdoff"]
 
     def intrinsic(self, surface: Surface, vdseff: Num) -> tuple[Num, Num, Num]:
@@ -73,7 +74,7 @@ class GateTunnelling:
         igc = surface.vgse * supply * self.channel.transparency(vox)
         if (pigcd := self.pigcd) is None:
             inverse = 1 / (surface.vgsteff + 1e-20)
-            pigcd = self.channel.height * inverse * inverse * (1 - 0.5 * vdseff * inverse)
+            pigcd = self.pigcd_volts * inverse * inverse * (1 - 0.5 * vdseff * inverse)
         x = -pigcd * vdseff
         to_source = through(lambda x: (bounded_exp(x) - 1 + 1e-4 - x) / (x * x + 2e-4), x)
         to_drain = through(lambda x: ((x - 1) * bounded_exp(x) + 1 + 1e-4) / (x * x + 2e-4), x)

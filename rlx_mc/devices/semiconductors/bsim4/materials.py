@@ -36,8 +36,8 @@ class Materials:
         self.barrier_vt = self.vt if p["tempmod"] < "2" else self.nominal_vt
         toxe = given(p["toxe"], 3e-9 if p["toxp"] is None else p["toxp"] + p["dtox"])
         self.toxp = given(p["toxp"], toxe if p["toxe"] is None else toxe - p["dtox"])
-        self.toxm = given(p["toxm"], toxe if p["version"] >= "4.7" else given(p["toxe"], 3e-9))
-        self.fringe = 2 * p["epsrox"] * EPS0 / math.pi * f.log(1 + 0.4e-6 / given(p["toxe"], 3e-9))
+        stated = given(p["toxe"], 3e-9)  # early versions settle their defaults before they look at toxp
+        self.toxm = given(p["toxm"], toxe if p["version"] >= "4.7" else stated)
         if p["mtrlmod"] == "0":
             self.toxe = toxe
             self.epsrox = p["epsrox"]
@@ -56,6 +56,12 @@ class Materials:
             growth = f.exp((energy_gap(ROOM_KELVIN, *law) - self.nominal_gap) / (2 * self.nominal_vt))
             self.ni = p["ni0sub"] * f.power(self.nominal_kelvin / ROOM_KELVIN, 1.5) * growth
         self.coxe = self.epsrox * EPS0 / self.toxe
+        self.fringe = 2 * p["epsrox"] * EPS0 / math.pi * f.log(1 + 0.4e-6 / (toxe if p["version"] >= "4.8" else stated))
+        if p["mtrlmod"] == "1" and p["version"] >= "4.8":
+            self.fringe = 0.0
+        # litl² for each metre of the junctions' depth
+        ratio = 11.7 if p["mtrlmod"] == "0" else p["epsrsub"]
+        self.litl_factor = ratio / self.epsrox * self.toxe if p["version"] > "4.5" else 3 * toxe
 
 
 def add_doping(q: dict[str, Any], m: Materials) -> None:
@@ -69,8 +75,7 @@ def add_doping(q: dict[str, Any], m: Materials) -> None:
     q["xdep0"] = f.sqrt(2 * m.eps_substrate / (Q * 1e6 * q["ndep"])) * root
     q["cdep0"] = m.eps_substrate / q["xdep0"]
     q["lt0"] = f.sqrt(m.eps_substrate / m.coxe * q["xdep0"])
-    ratio = 11.7 if q["mtrlmod"] == "0" else q["epsrsub"]
-    q["litl"] = f.sqrt((ratio / m.epsrox if q["version"] >= "4.7" else 3.0) * q["xj"] * m.toxe)
+    q["litl"] = f.sqrt(m.litl_factor * q["xj"])
     if q["k1"] is None and q["k2"] is None:
         q["k1"], q["k2"] = _body_effect(q, m)
     q["k1"] = given(q["k1"], 0.53)

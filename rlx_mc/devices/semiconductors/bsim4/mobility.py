@@ -29,8 +29,7 @@ class Scattering:
             self.work_function = 2 * m.sign * difference
         self.depletion = f.maximum((2.0 if m.sign > 0 else 2.5) * (m.sign * q["vth0"] - q["vfb"] - q["phi"]), 0.0)
         if self.mode == "3":
-            at_tnom = Overdrive(q["minv"], overdrive.voff, overdrive.ratio, m.nominal_vt)
-            self.per_threshold = 1 / at_tnom.effective(0.0, zero_bias_swing(q, m, size.leff))
+            self.per_threshold = 1 / overdrive.effective(0.0, zero_bias_swing(q, m, size.leff))
 
     def factor(self, surface: Surface) -> Num:
         vgsteff = surface.vgsteff
@@ -40,8 +39,7 @@ class Scattering:
             coulomb = through(lambda x: positive_power(0.5 + 0.5 * self.per_threshold * x, -self.ucs), vgsteff)
             return floored(1 + by_field * positive_power(field, self.eu) + self.ud * coulomb, 0.2)
         if self.mode in "26":
-            drive = vgsteff + self.depletion
-            degradation = by_field * positive_power(drive * self.per_toxe, self.eu)
+            degradation = by_field * positive_power((vgsteff + self.depletion) * self.per_toxe, self.eu)
         else:
             drive = vgsteff + (2 * surface.vth if self.mode in "01" else self.depletion) - self.work_function
             field = drive * self.per_toxe
@@ -49,8 +47,8 @@ class Scattering:
                 degradation = field * (by_field + self.ub * field)
             else:
                 degradation = field * (self.ua + self.ub * field) * (1 + self.uc * surface.vbseff)
+        if self.mode == "2" and self.version == "4.5":
+            return floored(1 + degradation, 0.2)
         vth = surface.vth if self.mode in "012" else self.depletion
-        if self.version > "4.5":
-            drive = vgsteff + 2 * f.sqrt(vth * vth + 1e-4)
-        screening = self.toxe * vth / drive
+        screening = self.toxe * vth / (vgsteff + 2 * (f.sqrt(vth * vth + 1e-4) if self.version > "4.5" else vth))
         return floored(1 + degradation + self.ud * screening * screening, 0.2)

@@ -2,6 +2,7 @@
 
 from rlx_mc.devices import physics
 from rlx_mc.devices.base import Parameters
+from rlx_mc.devices.semiconductors.bsim.constants import Q
 from rlx_mc.devices.semiconductors.bsim.flicker import Traps, in_series, pinched_length
 from rlx_mc.devices.semiconductors.bsim4.current import Transport
 from rlx_mc.devices.semiconductors.bsim4.geometry import Dimensions
@@ -41,13 +42,17 @@ class ThermalNoise:
         ohms = 1 / f.maximum(channel.conductance, self.least)
         return (f.power(beta * gm + gds, 2) - f.power(theta * (gm + gds), 2)) * ohms, theta * theta * ohms
 
+    def of_series(self, conductance: Num, ohms: Num) -> Num:
+        """The conductance that is as noisy as a series one with the channel's `ohms`. Version 4.5 has it inverted."""
+        excess = 1 + conductance * ohms
+        return conductance * excess if self.version > "4.5" else conductance / excess
+
 
 class FlickerNoise:
     """The density at 1 Hz of the channel's flicker noise, by SPICE's power law (fnoimod=0) or from the traps (1)."""
 
     def __init__(self, q: Parameters, m: Materials, size: Dimensions) -> None:
         self.mode = q["fnoimod"]
-        self.version = q["version"]
         self.kf = q["kf"] / (m.coxe * size.leff * size.leff)
         self.af, self.em, self.litl, self.vsat, self.cit = (q[name] for name in ("af", "em", "litl", "vsat", "cit"))
         self.traps = Traps(q["noia"], q["noib"], q["noic"])
@@ -65,15 +70,13 @@ class FlickerNoise:
             return self.kf * f.power(f.maximum(current, 1e-38), self.af)
         charge = physics.CHARGE
         energy = 1e-10 * physics.BOLTZMANN * self.kelvin
-        offset = self.vt / charge * (self.coxe + self.depletion * surface.per_root + self.cit)
+        offset = self.vt / Q * (self.coxe + self.depletion * surface.per_root + self.cit)
         source = self.coxe * surface.vgsteff / charge
         drain = source * (1 - channel.abulk * channel.vdseff / (surface.vgsteff + 2 * self.vt))
         pinched = pinched_length(self.litl, self.em, 2 * self.vsat / channel.ueff, vds - channel.vdseff)
-        if self.version >= "4.7":
-            pinched = f.maximum(pinched, 0.0)
         along = charge * channel.ueff / (channel.abulk * channel.keta * self.coxe)
         along *= charge * self.traps.along_channel(source, drain, offset)
-        at_drain = current * pinched / self.width * self.traps.at_drain(drain, offset)
+        at_drain = current * f.maximum(pinched, 0.0) / self.width * self.traps.at_drain(drain, offset)
         strong = energy * current / (self.length * self.length) * (along + at_drain)
         weak = self.traps.noia / offset / offset * energy * current * current / (self.width * self.leff)
         return in_series(strong, weak)

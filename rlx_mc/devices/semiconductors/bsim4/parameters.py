@@ -118,9 +118,9 @@ ADDED_IN = {
     "4.6": "ados bdos agisl bgisl cgisl egisl aigs bigs cigs aigd bigd cigd dlcigd mtrlmod eot vddeot tempeot leffeot "
     "weffeot phig epsrgate easub epsrsub ni0sub bg0sub tbgasub tbgbsub cvchargemod minvcv voffcvl jtweff njtsd "
     "njtsswd njtsswgd tnjtsd tnjtsswd tnjtsswgd ucs ucste",
-    "4.7": "dvtp2 dvtp3 dvtp4 dvtp5 gidlmod rgidl kgidl fgidl rgisl kgisl fgisl mtrlcompatmod teta0 tnfactor tvoffcv "
+    "4.7": "dvtp2 dvtp3 dvtp4 dvtp5 gidlmod rgidl kgidl fgidl rgisl kgisl fgisl mtrlcompatmod teta0 tnfactor "
     "rnoic tnoic",
-    "4.8": "gidlclamp idovvds",
+    "4.8": "gidlclamp idovvds tvoffcv",
 }
 
 

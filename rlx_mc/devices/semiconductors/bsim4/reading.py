@@ -27,7 +27,7 @@ _LATER = {
     }
     for version in ("4.5", "4.6", "4.7", "4.8", "4.8.2")
 }
-_FIRST_VERSION_OF_MODE = {("mobmod", "3"): "4.6"} | {("mobmod", mode): "4.8" for mode in "456"}
+_FIRST_VERSION_OF_MODE = {("mobmod", "3"): "4.6", ("tempmod", "3"): "4.6"} | {("mobmod", mode): "4.8" for mode in "456"}
 _UNSUPPORTED = {
     "trnqsmod": "the charge-deficit model of non-quasi-static effects; rgatemod=2 or 3 gives them to first order",
     "acnqsmod": "the charge-deficit model of non-quasi-static effects; rgatemod=2 or 3 gives them to first order",
@@ -43,12 +43,14 @@ def read_parameters(fields: Fields, model: Model, instance: Mapping[str, Any]) -
     options = fields.scope.globals.options
     p |= tables.INSTANCE | {side: float(options.get(f"def{side}", 1e-4)) for side in "lw"}
     p |= {"delvto" if key == "delvt0" else key: value for key, value in instance.items() if key != "wnflag"}
+    _scale_distances(fields, p, version)
     p |= {"version": version, "polarity": model.kind[0]}
     p |= {name: _mode(model, name, p[name], version) for name in tables.MODES}
     require_positive(p, *_POSITIVE)
     xpart = nominal(p["xpart"])
     p["partition"] = None if xpart < 0 else "40/60" if xpart < 0.5 else "50/50" if xpart == 0.5 else "0/100"
     at_nominal = _NominalValues(tables.with_defaults(p | dict.fromkeys(("ndep", "nsd", "ngate"))))
+    _note_lost_mobility(fields, at_nominal)
     size = Dimensions(at_nominal)
     if min(size.leff, size.weff, size.leff_cv, size.weff_cv, size.weff_cj) <= 0:
         raise InputError("the model's offsets leave no channel; give a larger l or w, and check `.option scale`")
@@ -58,6 +60,31 @@ def read_parameters(fields: Fields, model: Model, instance: Mapping[str, Any]) -
         has_node = needs_nodes or diffusion_resistance(at_nominal, size, end) > 0
         p[f"inner {end}"] = f"{end}'" if has_node else end
     return p
+
+
+def _scale_distances(fields: Fields, p: dict[str, Any], version: str) -> None:
+    """Applies `.option scale` to the distances from the isolation and the well, as ngspice does for BSIM4.5 alone."""
+    scale = float(fields.scope.globals.options.get("scale", 1.0))
+    for key in "sa", "sb", "sd", "sc", "xgw":
+        if version == "4.5" and key != "xgw":
+            p[key] = p[key] * scale
+            if scale != 1 and 0 < nominal(p[key]) < 1e-10:
+                fields.scope.globals.note(
+                    f"as in ngspice 39, `.option scale` applies to {key} in BSIM4.5; give it like l"
+                )
+        elif scale != 1 and nominal(p[key]) > 1e-2:
+            fields.scope.globals.note(f"as in ngspice 39, `.option scale` does not apply to {key}; give it in metres")
+
+
+def _note_lost_mobility(fields: Fields, p: Mapping[str, Any]) -> None:
+    is_stressed = p["sa"] > 0 and p["sb"] > 0 and (p["nf"] <= 1 or p["sd"] > 0)
+    is_near_well = p["wpemod"] == "1" and any(p[key] for key in ("sc", "sca", "scb", "scc"))
+    for name, applies in ("ku0", is_stressed), ("ku0we", is_near_well):
+        if applies and p[name]:
+            fields.scope.globals.note(
+                f"as in ngspice 39, and unlike in BSIM4's manual, {name} does not change the mobility; "
+                "mulu0 on a transistor's card does"
+            )
 
 
 class _NominalValues(Mapping[str, Any]):

@@ -1,4 +1,7 @@
-"""What a transistor's surroundings do to it: the stress of the trench isolation, and dopants from a well's edge."""
+"""What a transistor's surroundings do to it: the stress of the trench isolation, and dopants from a well's edge.
+
+The manual has both change the mobility too. ngspice 39 does not, and its numbers are the ones that are kept here.
+"""
 
 from typing import Any
 
@@ -14,14 +17,14 @@ _RECURRENCES = 8  # after so many, the digamma function's asymptotic series is g
 
 
 def apply_stress(q: dict[str, Any], m: Materials, size: Dimensions) -> None:
-    """Shifts u0, vsat, vth0, k2 and eta0 in `q` by the gates' distances from the isolation, sa and sb."""
+    """Shifts vsat, vth0, k2 and eta0 in `q` by the gates' distances from the isolation, sa and sb."""
     length = q["l"]
     is_stressed = (q["sa"] > 0) & (q["sb"] > 0) & ((q["nf"] <= 1) | (q["sd"] > 0))
     reference = 1 / (q["saref"] + length / 2) + 1 / (q["sbref"] + length / 2)
     nearness = f.where(is_stressed, _mean_nearness(q, q["sa"]) + _mean_nearness(q, q["sb"]), reference)
     mobility = q["ku0"] / (_size_factor(q, size, "ku0", "ku0") * (1 + q["tku0"] * m.relative_rise) + _TINY)
-    for name, gain in ("u0", mobility), ("vsat", mobility * f.clamp(q["kvsat"], -1.0, 1.0)):
-        q[name] *= f.where(is_stressed, (1 + gain * nearness) / (1 + gain * reference), 1.0)
+    gain = mobility * f.clamp(q["kvsat"], -1.0, 1.0)
+    q["vsat"] *= f.where(is_stressed, (1 + gain * nearness) / (1 + gain * reference), 1.0)
     excess = f.where(is_stressed, nearness - reference, 0.0)
     factor = _size_factor(q, size, "kvth0", "vth")
     factor = f.sqrt(factor * factor + _TINY)
@@ -52,7 +55,7 @@ def _digamma(x: Num) -> Num:
 
 
 def apply_well_proximity(q: dict[str, Any]) -> None:
-    """Shifts vth0, k2 and u0 in `q` by the dopants that scatter from the edge of a well."""
+    """Shifts vth0 and k2 in `q` by the dopants that scatter from the edge of a well."""
     integrals = [q["sca"], q["scb"], q["scc"]]
     if all(integral is None for integral in integrals):
         integrals = [f.where(q["sc"] > 0, integral, 0.0) for integral in _from_one_edge(q)]
@@ -60,7 +63,6 @@ def apply_well_proximity(q: dict[str, Any]) -> None:
     dose = sca + q["web"] * scb + q["wec"] * scc
     q["vth0"] += q["kvth0we"] * dose
     q["k2"] += q["k2we"] * dose
-    q["u0"] *= f.maximum(1 + q["ku0we"] * dose, 0.0)
 
 
 def _from_one_edge(q: Parameters) -> tuple[Num, Num, Num]:

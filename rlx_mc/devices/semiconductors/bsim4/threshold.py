@@ -49,7 +49,7 @@ class PolyDepletion:
     def __init__(self, q: Parameters, m: Materials, onset: Num) -> None:
         is_depleted = (q["ngate"] > 1e18) & (q["ngate"] < 1e25) & (m.eps_gate > 0)
         self.onset = onset
-        self.per_volt = f.where(is_depleted, f.divide(m.coxe / m.eps_gate * m.coxe, 1e6 * CHARGE * q["ngate"]), 0.0)
+        self.per_volt = f.where(is_depleted, f.divide(m.coxe * m.coxe, 1e6 * CHARGE * q["ngate"] * m.eps_gate), 0.0)
         self.is_depleted = is_depleted
 
     def effective(self, v: Num) -> Num:
