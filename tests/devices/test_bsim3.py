@@ -1,5 +1,7 @@
 """BSIM3 against ngspice. The card is made up, and gives nearly every term of the equations some weight."""
 
+import re
+
 import numpy as np
 import pytest
 from bias import (
@@ -22,6 +24,7 @@ CARD = """level=49 tnom=22 tox=8n nch=2.2e17 k1=0.5 k2=-0.02 k3=20 k3b=-3 w0=3u 
 + kf=1e-27 af=1.1 ef=0.95 noic=1e-13 lketa=3m wk2=3m pvoff=2m"""
 PART = "m mm l=0.5u w=5u ad=5p as=6p pd=12u ps=7u"
 FIGURES = "id vgs vds vbs vth vdsat gm gds gmbs ibd ibs capbd capbs cgg cgd cgs cdg cdd cds cbg cbd cbs"
+AMPLITUDES = {"d": 1, "g": -0.37, "b": 2.9}  # unlike, so that one solution shows every slope
 IONISING = "alpha0=1u alpha1=1 beta0=15 jsw=1n"
 VARIANTS = {
     "3.3": ("nmos", 27, f"capmod=2 vth0=0.45 ngate=1e20 rsh=30 {IONISING} xl=20n ll=2e-15 llc=1e-15 ww=1e-14"),
@@ -36,6 +39,7 @@ VARIANTS = {
 def assert_admittances_agree(run, ngspice, card, model, points, celsius, driven):
     """Compares the terminals' currents, and their conductances and capacitances while `driven` is shaken."""
     parts, names = copies(card, points, driven)
+    parts = re.sub(r"(?m)^v(.).* ac ", lambda found: f"{found[0]}{AMPLITUDES[found[1]]}", parts.replace("ac 1", "ac "))
     cards = f"{parts}\n{model}\n.temp {celsius}\n.options gmin=1e-18"
     sweep = "ac lin 1 1meg 1meg"
     probes = [f"i{part}{name[1:]}" for part in "ri" for name in names]
@@ -55,8 +59,7 @@ def test_currents_and_admittances(run, ngspice, name):
     sign = 1 if kind == "nmos" else -1
     points = grid(sign, d=[-0.4, 1e-6, 0.1, 2.5], g=[-2.4, 0.3, 0.7, 2.5], s=[0], b=[-1.5, 0.15])
     card = "m mm l=0.5u w=5u" if "acm" in more else f"{PART} nrd=2 m=2"
-    for driven in "d", "gb":
-        assert_admittances_agree(run, ngspice, card, f".model mm {kind} {CARD} {more}", points, celsius, driven)
+    assert_admittances_agree(run, ngspice, card, f".model mm {kind} {CARD} {more}", points, celsius, "dgb")
 
 
 @pytest.mark.parametrize("capmod", [0, 3])
@@ -84,7 +87,7 @@ def test_the_defaults_follow_from_the_process(run, ngspice):
 
 @pytest.mark.parametrize(
     ("modes", "gate"),
-    [("noimod=1", 1.2), ("noimod=2", 0.6), ("noimod=3 version=3.2.2", 0.5), ("noimod=2 version=3.1 js=0", 2.0)],
+    [("noimod=1", 1.2), ("noimod=2 em=1e6", 0.6), ("noimod=3 version=3.2.2", 0.5), ("noimod=2 version=3.1 js=0", 2.0)],
 )
 def test_noise(run, ngspice, modes, gate):
     cards = f"Vin g 0 {gate} ac 1\nVdd vdd 0 3\nR1 vdd out 2k noisy=0\nM1 out g 0 0 mm l=0.5u w=5u m=2\n.temp 85"
@@ -139,6 +142,8 @@ def test_xl_in_version_3_1_acts_only_in_hspice(run):
         ("wmlt=0.9", "wmlt"),
         ("lint=0.5u", "leave no channel"),
         ("tox=0", "tox is 0"),
+        ("moin=0", "moin is 0"),
+        ("level=7 vth0=0.5 rd=10", "rd at level 7"),
     ],
 )
 def test_refusals(run, more, words):

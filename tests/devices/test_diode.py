@@ -16,7 +16,7 @@ MODELS = {
     "soft": "is=1p rs=1 bv=5 ibv=1u nbv=2 tcv=2m ikf=20m ikr=50m tt=1n ttt1=1m",
     "recombining": "is=1p rs=0.5 isr=1n nr=2.2 ikf=40m cjo=4p vj=0.6 m=0.35",
     "sidewall": "is=10f jsw=3f rs=2 cjo=1p cjp=0.3p php=0.8 mjsw=0.25 fcs=0.4",
-    "geometric": "level=3 js=1p jsw=3p rs=2 bv=5 ibv=2m ik=5m ikr=1e-30 cj=1p cjsw=0.3p php=0.8 tref=40 tlev=1 "
+    "geometric": "level=3 js=1p jsw=3p n=1.1 rs=2 bv=5 ibv=2m ik=5m ikr=1e-30 cj=1p cjsw=0.3p php=0.8 tref=40 tlev=1 "
     "tcv=0.2m tlevc=1 cta=1m ctp=0.5m tpb=2m tphp=1m",
     "tunnelling": "level=3 js=1p jtun=1n jtunsw=2n ntun=15 xtitun=-20 keg=0.9 rs=2 ikr=10m cj=1p",
 }
@@ -38,6 +38,11 @@ def test_level_3_follows_the_scale(run, ngspice, size):
     circuit = run, ngspice, f"d dm {size}", model, grid(p=VOLTS, n=[0])
     assert_currents_agree(*circuit)
     assert_admittances_agree(*circuit, "p")
+
+
+def test_a_vanishing_resistance_at_level_3_leaves_the_leakage_exact(run):
+    result = run("V1 a 0 -1\nD1 a 0 d\n.model d d level=3 js=1p rs=1n", probes=["i(V1)"])
+    assert result["i(v1)"].nominal == pytest.approx(2e-12, rel=1e-4, abs=0)
 
 
 def test_own_temperature(run, ngspice):

@@ -49,6 +49,7 @@ _OVERLAPS = ("lm", "lp", "wm", "wp", "xm", "xp", "xw")  # of the wiring over a l
 _DORMANT = ("gap1", "gap2", "xoi", "xom")  # they act only at tlev=2, or on those overlaps
 _FOREIGN = ("minr", "scalm")
 _UNKNOWN_TO_NGSPICE = ("ibvl", "vp")
+_LEAST_OHMS = 1e-6  # sky130 has far less, whose conductance would drown the junction's in rounding error
 MAX_STACK = 1000
 _STORED_OHMS = 1e3  # turns the stored charge's current into volts of a size that the solver's tolerances suit
 
@@ -85,6 +86,8 @@ def _scale_sizes(fields: Fields, p: dict[str, Any]) -> None:
         p |= {"area": length * width, "pj": 2 * (length + width)}
     scale = float(fields.scope.globals.options.get("scale", 1.0))
     p |= {"area": p["area"] * scale**2, "pj": p["pj"] * scale}
+    if abs(nominal(p["rs"])) < _LEAST_OHMS * nominal(p["area"]):
+        p["rs"] = 0.0
 
 
 def _read_stack(fields: Fields) -> dict[str, float]:
@@ -127,7 +130,10 @@ class Diode(Device):
             """ngspice counts a diode's linear coefficients from 27 °C, whatever `tnom` is."""
             return LinearScaling({"temp": p["temp"], "tnom": ROOM}, growth, fall) if p["tlevc"] == "1" else scaling
 
-        self.diffusion = junction(p["is"] * area + p["jsw"] * p["pj"], p["n"])
+        sidewall = p["jsw"] * p["pj"]
+        if p["level"] == "3":  # its sidewall warms as if `n` were 1
+            sidewall *= scaling.saturation(p["eg"], p["xti"]) / scaling.saturation(p["eg"], p["xti"], p["n"])
+        self.diffusion = junction(p["is"] * area + sidewall, p["n"])
         self.recombination = junction(p["isr"] * area, p["nr"])
         self.per_forward_knee = reciprocal(p["ikf"] * area * scaling.factor(p["tikf"]))
         self.per_reverse_knee = reciprocal(p["ikr"] * area)

@@ -13,7 +13,7 @@ from rlx_mc.jit import functions as f
 _DELTA = 0.02  # volts, over which flat band and saturation are rounded
 
 
-class Charges(NamedTuple):
+class TerminalCharges(NamedTuple):
     """The charges of three terminals. That of the source balances them."""
 
     gate: Num
@@ -59,9 +59,9 @@ class Storage:
         self.bending_volts = 2 * gamma * process.sqrt_phi
         self.per_bending = 1 / (sized["moin"] * process.thermal * gamma * gamma)
 
-    def charges(self, surface: Inversion, abulk0: Num, vds: Num, vbs: Num) -> Charges:
+    def charges(self, surface: Inversion, abulk0: Num, vds: Num, vbs: Num) -> TerminalCharges:
         if self.xpart == "-1":
-            return Charges(0.0, 0.0, 0.0)
+            return TerminalCharges(0.0, 0.0, 0.0)
         vfb = self.vfb
         if self.capmod == "0":
             overdrive = f.maximum(surface.vgs - vfb - self.phi - self.k1ox * surface.sqrt_phis, 0.0)
@@ -83,7 +83,7 @@ class Storage:
             overdrive = through(self._less_bending, overdrive)
         inversion, freed, source = self._channel(overdrive, abulk0 * self.bulk_factor, vds)
         bulk = farads * freed - self.farads * body
-        return Charges(farads * inversion - bulk, farads * (source - inversion), bulk)
+        return TerminalCharges(farads * inversion - bulk, farads * (source - inversion), bulk)
 
     def _body(self, above_flat_band: Num, overdrive: Num, vfb: Num) -> Num:
         """The accumulation and depletion charge at vds = 0, in volts on the gate."""

@@ -8,7 +8,7 @@ from rlx_mc.devices.semiconductors.bsim.limiting import stepped
 from rlx_mc.devices.semiconductors.bsim.replay import write_transistor
 from rlx_mc.devices.semiconductors.bsim3 import INSTANCE_KEYS
 from rlx_mc.devices.semiconductors.bsim3.equations import Bsim3Setup, evaluate
-from rlx_mc.devices.semiconductors.bsim3.parameters import MODEL, NEW_IN_3_2
+from rlx_mc.devices.semiconductors.bsim3.parameters import MODEL
 from rlx_mc.devices.semiconductors.common import NTypePort
 from rlx_mc.jit import primal
 
@@ -41,12 +41,11 @@ class Bsim3(Device):
     @classmethod
     def write(cls, element: Element) -> None:
         p = element.p
-        is_first = p["version"] == "3.1"
         usual = MODEL | {"tnom": element.deck.tnom}
-        values = {key: p[key] for key in usual if p[key] != usual[key] and not (is_first and key in NEW_IN_3_2)}
+        values = {key: p[key] for key in usual if p[key] != usual[key]}
         if p["acm"] != "0":
             values["acm"] = p["acm"]
-            if is_first:
+            if p["version"] == "3.1":
                 element.warn("acm in version 3.1 of BSIM3; the junctions and resistances differ")
         modes = {key: p[key] for key in ("version", "mobmod", "capmod", "noimod", "binunit", "paramchk", "xpart")}
         idle = {"delvto": 0.0, "mulu0": 1.0}

@@ -8,6 +8,7 @@ from rlx_mc.devices.semiconductors.bsim3.charges import Storage
 from rlx_mc.devices.semiconductors.bsim3.current import Conduction, Drift
 from rlx_mc.devices.semiconductors.bsim3.diffusions import Diffusion
 from rlx_mc.devices.semiconductors.bsim3.noise import ChannelNoise
+from rlx_mc.devices.semiconductors.bsim3.parameters import completed
 from rlx_mc.devices.semiconductors.bsim3.process import Process
 from rlx_mc.devices.semiconductors.bsim3.threshold import Inversion, Threshold
 from rlx_mc.jit import Num, primal, subroutine
@@ -18,6 +19,7 @@ class Bsim3Setup:
     """All that the equations need of one transistor at its size and temperature."""
 
     def __init__(self, p: Parameters) -> None:
+        p = completed(p)
         process = Process(p)
         self.is_first_version = p["version"] == "3.1"
         self.vth0 = process.vth0

@@ -1,8 +1,7 @@
 """The thermal and flicker noise of BSIM3's channel, by `noimod`."""
 
 from rlx_mc.devices.base import Parameters
-from rlx_mc.devices.physics import flicker_noise
-from rlx_mc.devices.semiconductors.bsim.constants import Q
+from rlx_mc.devices.physics import CHARGE, flicker_noise
 from rlx_mc.devices.semiconductors.bsim.flicker import Traps, in_series, pinched_length
 from rlx_mc.devices.semiconductors.bsim3.current import Conduction
 from rlx_mc.devices.semiconductors.bsim3.process import Process
@@ -45,7 +44,7 @@ class ChannelNoise:
         """The density at 1 Hz."""
         if self.noimod in "14":
             return flicker_noise(current, self.spice2) / (self.length * self.length * self.cox)
-        weak = self.traps.noia * self.thermal * f.power(current / (1e4 * _N_STAR), 2) / (self.length * self.width)
+        weak = self.traps.noia / (1e8 * _N_STAR**2) * self.thermal / (self.length * self.width) * current * current
         if self.version >= "3.2.4":
             ends = surface.overdrive, surface.overdrive * channel.at_drain
             return in_series(self._strong(channel, current, ends, channel.abulk, vds - channel.vdseff), weak)
@@ -56,10 +55,13 @@ class ChannelNoise:
 
     def _strong(self, channel: Conduction, current: Num, ends: tuple[Num, Num], abulk: Num, beyond: Num) -> Num:
         """The density in strong inversion, from the overdrive at both `ends`. vds is `beyond` saturation."""
-        source, drain = (volts * (self.cox / Q) for volts in ends)
+        source, drain = (volts * (self.cox / CHARGE) for volts in ends)
         esat = 2 * self.vsat / channel.mobility
         pinched = f.where(beyond >= 0, pinched_length(self.litl, self.em, esat, beyond), 0.0)
-        along = Q / (abulk * self.cox) * channel.mobility * (Q * self.traps.along_channel(source, drain, _N_STAR))
+        if self.version >= "3.3":
+            pinched = f.maximum(pinched, 0.0)
+        along = CHARGE * self.traps.along_channel(source, drain, _N_STAR)
+        along *= CHARGE * channel.mobility / (abulk * self.cox)
         at_end = current * pinched / self.width * self.traps.at_drain(drain, _N_STAR)
         traps = f.maximum(along + at_end, 0.0)  # noic is often negative
         return self.thermal * current / (1e8 * self.trapping_length * self.trapping_length) * traps

@@ -1,7 +1,12 @@
 """BSIM3's model parameters and their defaults. A bare name has a default that follows from others, or none."""
 
+import math
+from typing import Any
+
+from rlx_mc.devices.base import Parameters
 from rlx_mc.devices.semiconductors.bsim.sizing import PREFIXES, with_size_terms
-from rlx_mc.devices.semiconductors.common import defaults
+from rlx_mc.devices.semiconductors.common import defaults, given
+from rlx_mc.jit import functions as f
 
 EPS_OXIDE = 3.453133e-11  # F/m
 
@@ -25,7 +30,7 @@ MODEL = with_size_terms(SIZED) | defaults(
     "noia noib noic em=4.1e7 ef=1 af=1 kf=0 lintnoi=0"
 )
 # Each of these defaults to the value of another.
-SAME_AS = {"dsub": "drout", "toxm": "tox", "dlc": "lint", "dwc": "wint"} | {
+_SAME_AS = {"dsub": "drout", "toxm": "tox", "dlc": "lint", "dwc": "wint"} | {
     **{f"{name}c": name for name in ("ll", "lw", "lwl", "wl", "ww", "wwl")},
     **{f"{name}g": name for name in ("cjsw", "mjsw", "pbsw")},
 }
@@ -46,4 +51,15 @@ NEW_IN_3_2 = (
     *("toxm", "ijth", "llc", "lwc", "lwlc", "wlc", "wwc", "wwlc", "tcj", "tcjsw", "tcjswg", "tpb", "tpbsw", "tpbswg"),
 )
 # HSPICE has these at level 49, and ngspice has none of them.
-HSPICES_OWN = ("n", "is", "php", "cjgate", "fc", "tt", "nds", "vnds", "cta", "ctp", "pta", "ptp", "trd", "trs", "nlev")
+HSPICES_OWN = tuple(defaults("n is nds vnds cbd cbs php cjgate fc tt cta ctp pta ptp trd trs nlev"))
+
+
+def completed(p: Parameters) -> dict[str, Any]:
+    """`p` with the defaults that follow from other parameters' values, and so from their tolerances too."""
+    cox = EPS_OXIDE / p["tox"]
+    dlc = given(p["dlc"], 0.0)
+    follows = {key: p[other] for key, other in _SAME_AS.items()}
+    follows |= {f"cg{end}o": f.where(dlc > 0, dlc * cox - p[f"cg{end}l"], 0.6 * p["xj"] * cox) for end in "sd"}
+    follows["cgbo"] = 2 * cox * given(p["dwc"], p["wint"])
+    follows["cf"] = 2 * EPS_OXIDE / math.pi * f.log(1 + 0.4e-6 / p["tox"])
+    return {**p, **{key: value for key, value in follows.items() if p[key] is None}}

@@ -15,11 +15,6 @@ from rlx_mc.jit import functions as f
 class Geometry:
     """The channel's effective size for currents, and that for capacitances."""
 
-    PARAMETERS = (
-        *("l", "xl", "lint", "dlc", "ll", "lw", "lwl", "llc", "lwc", "lwlc", "lln", "lwn"),
-        *("w", "xw", "wint", "dwc", "wl", "ww", "wwl", "wlc", "wwc", "wwlc", "wln", "wwn"),
-    )
-
     def __init__(self, p: Parameters) -> None:
         def effective(side: str, offset: str, suffix: str = "") -> Num:
             return p[side] + p[f"x{side}"] - 2 * (p[offset] + size_offset(p, side, p["l"], p["w"], suffix))

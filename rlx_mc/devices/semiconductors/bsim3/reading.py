@@ -1,20 +1,18 @@
 """Turns a BSIM3 model and a part's card into the device's parameters, and refuses what is not supported."""
 
-import math
 from typing import Any
 
 from rlx_mc.devices.base import model_parameters
 from rlx_mc.devices.modes import read_mode, without, without_foreign, without_zeros
-from rlx_mc.devices.semiconductors.bsim.sizing import PREFIXES
+from rlx_mc.devices.semiconductors.bsim.sizing import PREFIXES, at_size
 from rlx_mc.devices.semiconductors.bsim3 import parameters as tables
 from rlx_mc.devices.semiconductors.bsim3.diffusions import resistance
 from rlx_mc.devices.semiconductors.bsim3.process import Geometry
 from rlx_mc.devices.semiconductors.common import require_positive
 from rlx_mc.errors import InputError
-from rlx_mc.jit import functions as f
 from rlx_mc.netlist.bins import EDGES
 from rlx_mc.netlist.dialects import rules
-from rlx_mc.netlist.expressions.terms import call, nominal
+from rlx_mc.netlist.expressions.terms import Formula, nominal
 from rlx_mc.netlist.fields import Fields
 from rlx_mc.netlist.models import Model
 
@@ -31,16 +29,31 @@ def read_parameters(fields: Fields, model: Model, instance: dict[str, Any]) -> d
     model = without(model, [key for key in ("lmlt", "wmlt") if model.parameters.get(key) == 1])
     p: dict[str, Any] = model_parameters(fields, model, tables.MODEL, tables.ALIASES)
     p |= modes | {"polarity": model.kind[0]}
-    require_positive(p, "tox", "toxm", "nch", "nsub", "xj", "u0", "vsat", "pclm", "nj")
-    _complete(p)
+    p |= {key: value for key, value in _fixed_defaults(p).items() if p[key] is None}
+    require_positive(p, "tox", "toxm", "nj")
+    _put_dopings_in_cm(p)
     p |= _read_instance(fields, p, instance)
-    p |= {f"has r{end}": "yes" if nominal(resistance(p, end)) > 0 else None for end in "ds"}
-    if (version, p["capmod"]) == ("3.2", "3") and p["k1"] is not None and nominal(p["k1"]) <= 0:
-        raise model.card.error(f"model {model.name}: capmod=3 needs a positive k1 in version 3.2; give a later version")
-    geometry = Geometry({key: nominal(p[key]) for key in Geometry.PARAMETERS})
+    _check_at_size(p)
+    return p | {f"has r{end}": "yes" if nominal(resistance(p, end)) > 0 else None for end in "ds"}
+
+
+def _check_at_size(terms: dict[str, Any]) -> None:
+    """Refuses values for which the equations have none. Most count only as they are at the part's size."""
+    p = tables.completed({key: nominal(x) if isinstance(x, Formula) else x for key, x in terms.items()})
+    geometry = Geometry(p)
     if min(geometry.length, geometry.width, geometry.cv_length, geometry.cv_width) <= 0:
         raise InputError("the model's offsets leave no channel; give a larger l or w, and check `.option scale`")
-    return p
+    positive = ["nch", "nsub", "xj", "u0", "vsat", "pclm", "noff"]
+    positive += ["a2"] * (p["paramchk"] == "0") + ["moin"] * (p["capmod"] == "3")
+    not_negative = ("delta", "ckappa", "clc")
+    sized = at_size(p, [*positive, *not_negative, "k1", "nlx"], geometry.length, geometry.width, p["binunit"] == "1")
+    require_positive(sized, *positive)
+    if negative := [name for name in not_negative if sized[name] < 0]:
+        raise InputError(f"{negative[0]} is below zero at this size; correct the model")
+    if sized["nlx"] < -geometry.length:
+        raise InputError("nlx takes more than the channel's length; correct the model")
+    if (p["version"], p["capmod"]) == ("3.2", "3") and sized["k1"] is not None and sized["k1"] <= 0:
+        raise InputError("capmod=3 needs a positive k1 in version 3.2; give the model a later version")
 
 
 def _read_version(model: Model) -> str:
@@ -74,6 +87,8 @@ def _read_modes(model: Model, version: str) -> dict[str, str]:
 
 def _of_version(fields: Fields, model: Model, version: str) -> Model:
     """`model` without the parameters that do nothing in its version, or nothing in any simulator but HSPICE."""
+    if model.parameters["level"] == 7 and (ohms := [key for key in ("rd", "rs") if model.parameters.get(key, 0) != 0]):
+        raise model.card.error(f"model {model.name}: rlxmc does not support {ohms[0]} at level 7; use a resistor")
     later = [*(tables.NEW_IN_3_2 if version == "3.1" else ()), *(("lintnoi",) if version < "3.3" else ())]
     model = without_foreign(fields, model, later)
     missing = [*tables.HSPICES_OWN, *(_AREA_METHOD if model.parameters.get("acm", 0) == 0 else ())]
@@ -90,20 +105,19 @@ def _of_version(fields: Fields, model: Model, version: str) -> Model:
     return model
 
 
-def _complete(p: dict[str, Any]) -> None:
-    """Fills in the defaults that follow from other parameters, and puts the dopings in cm⁻³."""
-    cox = tables.EPS_OXIDE / p["tox"]
-    has_dlc = p["dlc"] is not None and nominal(p["dlc"]) > 0
-    follows = {key: p[other] for key, other in tables.SAME_AS.items()} | tables.BY_POLARITY[p["polarity"]]
-    follows |= {"uc": -0.0465, "uc1": -0.056} if p["mobmod"] == "3" else {"uc": -0.0465e-9, "uc1": -0.056e-9}
-    follows |= {f"cg{end}o": p["dlc"] * cox - p[f"cg{end}l"] if has_dlc else 0.6 * p["xj"] * cox for end in "sd"}
-    follows["cf"] = 2 * tables.EPS_OXIDE / math.pi * call(f.log, 1 + 0.4e-6 / p["tox"])
-    follows["cgbo"] = 2 * cox * (p["wint"] if p["dwc"] is None else p["dwc"])
+def _fixed_defaults(p: dict[str, Any]) -> dict[str, float]:
+    """The defaults that depend on the polarity, on a mode, or on what else the model gives."""
+    fixed = dict(tables.BY_POLARITY[p["polarity"]])
+    fixed |= {"uc": -0.0465, "uc1": -0.056} if p["mobmod"] == "3" else {"uc": -0.0465e-9, "uc1": -0.056e-9}
     if p["gamma1"] is None:
-        follows["nch"] = 1.7e17
+        fixed["nch"] = 1.7e17
     if p["k1"] is not None or p["k2"] is not None:
-        follows |= {"k1": 0.53, "k2": -0.0186}
-    p |= {key: value for key, value in follows.items() if p[key] is None}
+        fixed |= {"k1": 0.53, "k2": -0.0186}
+    return fixed
+
+
+def _put_dopings_in_cm(p: dict[str, Any]) -> None:
+    """A doping too great to be in cm⁻³ is in m⁻³."""
     for name, greatest in ("nch", 1e20), ("ngate", 1.000001e24):
         for key in (prefix + name for prefix in ("", *PREFIXES)):
             if p[key] is not None and nominal(p[key]) > greatest:
