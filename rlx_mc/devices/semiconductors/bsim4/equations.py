@@ -119,7 +119,7 @@ FIGURES = Bsim4Response._fields[Bsim4Response._fields.index("id") :]
 def evaluate(setup: Bsim4Setup, vgs: Num, vds: Num, vbs: Num, vms: Num, vjd: Num, vjs: Num) -> Bsim4Response:
     """The response of an n-channel part. `vms` is vgs as the overlaps see it; `vjd` and `vjs` bias the junctions."""
     is_forward = vds >= 0
-    low = f.minimum(vds, 0.0)  # the lower end acts as the source
+    low = f.where(is_forward, 0.0, vds)  # the lower end acts as the source
     swapped = {"g": vgs - low, "d": abs(vds), "b": vbs - low}
     # With these as the independent variables, what depends on just one of them carries just one derivative.
     g, d, b = (Dual(primal(volts), {name: 1.0}) for name, volts in swapped.items())
