@@ -3,6 +3,7 @@ from bias import (
     assert_admittances_agree,
     assert_currents_agree,
     assert_every_parameter_may_vary,
+    assert_figures_agree,
     assert_noise_agrees,
     assert_refused,
     grid,
@@ -95,3 +96,8 @@ def test_every_parameter_may_vary(run, ngspice, name):
 def test_what_ngspice_ignores_is_warned_of(run):
     result = run("V1 b 0 0.6\nQ1 b b 0 q\n.model q npn dcap=2 gap1=1m")
     assert any("dcap ignored" in warning for warning in result.warnings)
+
+
+def test_the_operating_point_has_ngspices_figures(run, ngspice):
+    cards = f"Vb b 0 -0.7\nVc c 0 -0.3\nQ1 c b 0 q\n.model q pnp {MODELS['crowded']}"
+    assert_figures_agree(run, ngspice, cards, "q1", "vbe vbc gm go gpi gmu cpi cmu")

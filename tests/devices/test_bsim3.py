@@ -7,6 +7,7 @@ import pytest
 from bias import (
     TIGHT,
     assert_close,
+    assert_figures_agree,
     assert_noise_agrees,
     assert_refused,
     copies,
@@ -152,10 +153,5 @@ def test_refusals(run, more, words):
 
 @pytest.mark.parametrize("drain", [-2.0, 0.3])
 def test_the_operating_point_has_ngspices_figures(run, ngspice, drain):
-    names = [f"@m1[{name}]" for name in FIGURES.split()]
     cards = f"Vd d 0 {drain}\nVg g 0 -1.2\nVb b 0 0.5\nM1 d g 0 b {PART[2:]}\n.model mm pmos {CARD} vth0=-0.5 capmod=2"
-    result = run(cards, 1, probes=names)
-    want = ngspice(cards, f"save all {' '.join(names)}\nop")
-    for name in names:
-        [theirs] = [values[0] for key, values in want.items() if name in key]
-        assert result[name].nominal == pytest.approx(theirs, rel=1e-6, abs=0), name
+    assert_figures_agree(run, ngspice, cards, "m1", FIGURES)

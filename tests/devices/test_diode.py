@@ -4,6 +4,7 @@ from bias import (
     assert_admittances_agree,
     assert_currents_agree,
     assert_every_parameter_may_vary,
+    assert_figures_agree,
     assert_noise_agrees,
     assert_refused,
     grid,
@@ -101,3 +102,8 @@ def test_noise(run, ngspice):
 def test_every_parameter_may_vary(run, ngspice, name):
     points = grid(p=[0.3 if name == "recombining" else -6, 0.7], n=[0])
     assert_every_parameter_may_vary(run, ngspice, "d dm area=2", f".model dm d {MODELS[name]}", points)
+
+
+def test_the_operating_point_has_ngspices_figures(run, ngspice):
+    cards = f"V1 a 0 0.7\nD1 a 0 d\n.model d d {MODELS['zener']}"
+    assert_figures_agree(run, ngspice, cards, "d1", "vd gd cd")

@@ -89,3 +89,13 @@ def assert_every_parameter_may_vary(run, ngspice, card, model, points):
     result = run(varied, 3, probes=names)
     want = ngspice(cards, options=TIGHT)
     assert_close([result[name].mean for name in names], [want[name][0] for name in names], points, 1e-5, 1e-12)
+
+
+def assert_figures_agree(run, ngspice, cards, part, figures):
+    """Compares the `figures` of a part's operating point, such as "gm gds"."""
+    names = [f"@{part}[{name}]" for name in figures.split()]
+    result = run(cards, 1, probes=names)
+    want = ngspice(cards, f"save all {' '.join(names)}\nop")
+    for name in names:
+        [theirs] = [values[0] for key, values in want.items() if name in key]
+        assert result[name].nominal == pytest.approx(theirs, rel=1e-5, abs=0), name
