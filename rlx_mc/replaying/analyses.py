@@ -22,6 +22,7 @@ from rlx_mc.replaying.measures import MeasureWriter
 # The others either affect only listings, or are already in the parts' values.
 _OPTIONS = ("tnom", "gmin", "reltol", "vntol", "abstol", "method")
 _RUN_ORDER = ("ac", "dc", "op", "tran", "tf", "noise")  # ngspice's, whatever the order of the cards
+_OP_FIRST = (".control", "op", "print all", ".endc")  # as a card it would run last, and hide the measures of a sweep
 _MAX_PRINTED = 8
 
 
@@ -127,10 +128,14 @@ def write_directives(deck: NgspiceDeck, schedule: Schedule) -> None:
             kinds.append(kind)
         except InexpressibleError as lack:
             deck.warn(f"{analysis.place}: ngspice has no {lack}; left out: {analysis.card.text}")
-    if schedule.has_op_card or not kinds:
-        deck.add(".op")
+    end_of_analyses = len(deck.lines)
     deck.analyses.update(kinds)
     measured = MeasureWriter(deck, kinds).write(schedule.measures)
+    if schedule.has_op_card and max(kinds, key=_RUN_ORDER.index) == "op" and measured:
+        kinds.remove("op")
+        deck.lines[end_of_analyses:end_of_analyses] = _OP_FIRST
+    elif schedule.has_op_card or not kinds:
+        deck.lines.insert(end_of_analyses, ".op")
     last = max(kinds, key=_RUN_ORDER.index, default="op")
     for kind in sorted(measured - {last}):
         later = " and ".join(f".{other}" for other in kinds if _RUN_ORDER.index(other) > _RUN_ORDER.index(kind))

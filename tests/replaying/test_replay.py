@@ -358,10 +358,12 @@ def test_what_ngspice_lacks_is_said(replayed, batch):
 
 
 def test_measures_that_ngspice_would_not_show(replayed, batch):
-    text, (warning,), results = replayed(f"{SWEPT['dc']}\n.op")
-    assert "remove .op" in warning
+    text, (warning,), results = replayed(f"{SWEPT['dc']}\n.tran 1m 2m")
+    assert "remove .tran" in warning
     assert "hot" not in batch(text)
-    assert batch(text.replace("\n.op\n", "\n"))["hot"] == pytest.approx(results["hot"], rel=1e-5)
+    assert batch(re.sub(r"\.tran .*\n", "", text))["hot"] == pytest.approx(results["hot"], rel=1e-5)
+    text, warnings_given, results = replayed(f"{SWEPT['dc']}\n.op")
+    assert (warnings_given, batch(text)["hot"]) == ([], pytest.approx(results["hot"], rel=1e-5))
 
 
 def test_a_node_without_a_dc_path(replayed, batch):
