@@ -14,7 +14,7 @@ from rlx_mc.netlist.expressions.terms import Formula, nominal
 from rlx_mc.netlist.fields import Fields
 from rlx_mc.netlist.models import Model
 
-_LABELS = ("level", "version", *EDGES)
+_LABELS = ("level", "version", "minr", *EDGES)
 _DEFAULTS = tables.MODEL | {name: float(values[0]) for name, values in tables.MODES.items()}
 # By version: the parameters that came after it.
 _LATER = {
@@ -119,6 +119,8 @@ def _of_version(fields: Fields, model: Model, version: str) -> Model:
         fields.scope.globals.note(
             f"BSIM{version} has no {', '.join(lost)}, so as in ngspice that has no effect; give a later `version`"
         )
+    if "minr" in model.parameters:
+        fields.scope.globals.note("as in ngspice, minr has no effect: resistances below it are kept")
     own = {key: value for key, value in model.parameters.items() if key not in later and key not in _LABELS}
     return model._replace(parameters=own)
 
