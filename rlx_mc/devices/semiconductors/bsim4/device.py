@@ -113,5 +113,4 @@ class Bsim4(Device):
         model |= {name: p[name] for name, values in tables.MODES.items() if p[name] != str(values[0])}
         model |= {name: p[name] for name, usual in tables.MODEL.items() if p[name] != usual}
         instance = {name: p[name] for name, usual in tables.INSTANCE.items() if p[name] != usual}
-        # ngspice does not hand a model's rgeomod on to its parts in every version.
-        write_transistor(element, model, instance | {"rgeomod": model.pop("rgeomod", None)})
+        write_transistor(element, model, instance)

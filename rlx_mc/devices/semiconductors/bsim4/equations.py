@@ -27,7 +27,7 @@ class Bsim4Setup:
         q = with_defaults(p)
         m = Materials(q)
         size = Dimensions(q)
-        _localise(q, m, size)
+        localise(q, m, size)
         self.threshold = ThresholdVoltage(q, m, size)
         self.channel = DrainCurrent(q, m, size, self.threshold)
         self.tunnelling = GateTunnelling(q, m, size, self.threshold)
@@ -46,7 +46,7 @@ class Bsim4Setup:
         self.flicker = FlickerNoise(q, m, size)
 
 
-def _localise(q: dict[str, Any], m: Materials, size: Dimensions) -> None:
+def localise(q: dict[str, Any], m: Materials, size: Dimensions) -> None:
     """Turns the model's parameters in `q` into those of one transistor."""
     q |= {f"model {name}": q[name] for name in ("xj", "cgsl", "cgdl")}
     q["leff"] = size.leff

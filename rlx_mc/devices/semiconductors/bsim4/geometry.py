@@ -8,9 +8,6 @@ from rlx_mc.jit import functions as f
 
 # By geomod: whether an outermost source or drain is isolated, shared with a neighbour, or merged with one.
 _OUTERMOST = {"s": "iissismmmis", "d": "isismmismsi"}
-# The values of rgeomod at which an outermost diffusion has a wide contact, and a point contact.
-_WIDE = {"s": "125", "d": "137"}
-_POINT = {"s": "346", "d": "248"}
 
 
 class Dimensions:
@@ -56,7 +53,7 @@ def junction_size(p: Parameters, size: Dimensions, end: str) -> tuple[Num, Num]:
 
 
 def diffusion_resistance(p: Parameters, size: Dimensions, end: str) -> Num:
-    """The resistance of the source or drain between its contacts and the channel; zero if there is none."""
+    """The resistance of the source or drain between its wide contacts and the channel; zero if there is none."""
     if p[f"nr{end}"] is not None:
         return p["rsh"] * p[f"nr{end}"]
     if p["rgeomod"] == "0":
@@ -70,10 +67,8 @@ def diffusion_resistance(p: Parameters, size: Dimensions, end: str) -> Num:
     if kind == "m":
         squares = (p["dmdg"] - p["dmcgt"]) / width
         outermost = outermost if p["geomod"] in ("5", "7") else 1.0
-    elif p["rgeomod"] in _POINT[end]:
-        squares = f.divide(width, 3 * (to_contact + (p["dmci"] if kind == "i" else to_contact)))
     else:
-        squares = to_contact / width if p["rgeomod"] in _WIDE[end] else 0.0
+        squares = to_contact / width
     in_parallel = _over(outermost, squares) + _over(inner, to_contact / width)
     return _over(p["rsh"], in_parallel)
 

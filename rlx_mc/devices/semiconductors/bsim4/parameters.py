@@ -93,7 +93,7 @@ MODES = {
     "rbodymod": (0, 1, 2),
     "permod": (1, 0),
     "geomod": tuple(range(11)),
-    "rgeomod": tuple(range(9)),
+    "rgeomod": (0, 1),
     "igcmod": (0, 1, 2),
     "igbmod": (0, 1),
     "gidlmod": (0, 1),

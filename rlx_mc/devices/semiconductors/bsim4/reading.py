@@ -1,12 +1,14 @@
 """Checks a BSIM4 card, and settles whatever decides the form of its equations."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from rlx_mc.devices.base import model_parameters
 from rlx_mc.devices.semiconductors.bsim.sizing import PREFIXES
 from rlx_mc.devices.semiconductors.bsim4 import parameters as tables
+from rlx_mc.devices.semiconductors.bsim4.equations import localise
 from rlx_mc.devices.semiconductors.bsim4.geometry import Dimensions, diffusion_resistance
+from rlx_mc.devices.semiconductors.bsim4.materials import Materials
 from rlx_mc.devices.semiconductors.common import require_positive
 from rlx_mc.errors import InputError
 from rlx_mc.netlist.bins import EDGES
@@ -31,9 +33,12 @@ _FIRST_VERSION_OF_MODE = {("mobmod", "3"): "4.6", ("tempmod", "3"): "4.6"} | {("
 _UNSUPPORTED = {
     "trnqsmod": "the charge-deficit model of non-quasi-static effects; rgatemod=2 or 3 gives them to first order",
     "acnqsmod": "the charge-deficit model of non-quasi-static effects; rgatemod=2 or 3 gives them to first order",
+    "rgeomod": "a layout with point or merged contacts; give nrd and nrs",
     "tnoimod": "correlated gate noise; use tnoimod=0 or 1",
 }
 _POSITIVE = ("l", "w", "nf", "toxe", "toxp", "toxm", "toxref", "eot", "epsrox", "epsrsub", "ngcon", "njs", "njd")
+
+_POSITIVE_AT_SIZE = ("ndep", "nsd", "xj", "phi", "u0", "vsat", "delta", "pclm", "noff", "moin")
 
 
 def read_parameters(fields: Fields, model: Model, instance: Mapping[str, Any]) -> dict[str, Any]:
@@ -49,7 +54,7 @@ def read_parameters(fields: Fields, model: Model, instance: Mapping[str, Any]) -
     require_positive(p, *_POSITIVE)
     xpart = nominal(p["xpart"])
     p["partition"] = None if xpart < 0 else "40/60" if xpart < 0.5 else "50/50" if xpart == 0.5 else "0/100"
-    at_nominal = _NominalValues(tables.with_defaults(p | dict.fromkeys(("ndep", "nsd", "ngate"))))
+    at_nominal = tables.with_defaults({key: _nominal(value) for key, value in (p | _temperature(fields, p)).items()})
     _note_lost_mobility(fields, at_nominal)
     size = Dimensions(at_nominal)
     if min(size.leff, size.weff, size.leff_cv, size.weff_cv, size.weff_cj) <= 0:
@@ -59,6 +64,7 @@ def read_parameters(fields: Fields, model: Model, instance: Mapping[str, Any]) -
     for end in "ds":
         has_node = needs_nodes or diffusion_resistance(at_nominal, size, end) > 0
         p[f"inner {end}"] = f"{end}'" if has_node else end
+    _require_physical(model, at_nominal, size)
     return p
 
 
@@ -87,21 +93,25 @@ def _note_lost_mobility(fields: Fields, p: Mapping[str, Any]) -> None:
             )
 
 
-class _NominalValues(Mapping[str, Any]):
-    """A view of parameters in the nominal circuit."""
+def _nominal(value: Any) -> Any:
+    return nominal(value) if isinstance(value, Formula) else value
 
-    def __init__(self, p: Mapping[str, Any]) -> None:
-        self._p = p
 
-    def __getitem__(self, name: str) -> Any:
-        value = self._p[name]
-        return nominal(value) if isinstance(value, Formula) else value
+def _temperature(fields: Fields, p: Mapping[str, Any]) -> dict[str, Any]:
+    return {"temp": p.get("temp", fields.scope.globals.temperature) + p.get("dtemp", 0.0)}
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._p)
 
-    def __len__(self) -> int:
-        return len(self._p)
+def _require_physical(model: Model, q: dict[str, Any], size: Dimensions) -> None:
+    """Refuses a model that has no meaning at the transistor's size and temperature."""
+    try:
+        localise(q, Materials(q), size)
+    except ArithmeticError:
+        raise model.card.error(f"model {model.name}: a parameter that may not be zero is zero") from None
+    for name in _POSITIVE_AT_SIZE:
+        if not q[name] > 0:
+            raise model.card.error(
+                f"model {model.name}: {name} is {q[name]:g} at this size and temperature, and must be above zero"
+            )
 
 
 def _version(model: Model) -> str:
