@@ -53,7 +53,6 @@ class Bsim4(Device):
 
         # Flows between the same two nodes are summed, so that a transient integrates as few charges as it can.
         over_body = setup.cgbo * (vgs - vbs if middle == g else ntype.v(middle, b))
-        over_all = r.overlap_d + r.overlap_s + over_body
         diode_d = r.diode_d + ntype.gmin * vjd
         diode_s = r.diode_s + ntype.gmin * vjs
         currents = dict.fromkeys((d, g, b, middle, db, sb), 0.0)
@@ -62,11 +61,10 @@ class Bsim4(Device):
             (d, r.drain - diode_d, r.drain_charge - r.overlap_d - r.depletion_d),
             (g, r.gate, r.gate_charge),
             (b, r.body, r.body_charge - over_body),
-            (middle, 0.0, over_all),
+            (middle, 0.0, r.overlap_d + r.overlap_s + over_body),
+            (db, diode_d, r.depletion_d),
+            (sb, diode_s, r.depletion_s),
         ):
-            currents[node] += current
-            charges[node] += charge
-        for node, current, charge in (db, diode_d, r.depletion_d), (sb, diode_s, r.depletion_s):
             currents[node] += current
             charges[node] += charge
         for node, current in currents.items():

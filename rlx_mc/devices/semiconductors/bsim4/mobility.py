@@ -47,7 +47,7 @@ class Scattering:
                 degradation = field * (by_field + self.ub * field)
             else:
                 degradation = field * (self.ua + self.ub * field) * (1 + self.uc * surface.vbseff)
-        if self.mode == "2" and self.version == "4.5":
+        if self.mode == "2" and self.version == "4.5":  # it has no Coulomb term
             return floored(1 + degradation, 0.2)
         vth = surface.vth if self.mode in "012" else self.depletion
         screening = self.toxe * vth / (vgsteff + 2 * (f.sqrt(vth * vth + 1e-4) if self.version > "4.5" else vth))

@@ -40,7 +40,8 @@ class ThermalNoise:
         if self.version > "4.5":
             theta = f.minimum(theta, 0.9 * f.minimum(beta, 1.0))
         ohms = 1 / f.maximum(channel.conductance, self.least)
-        return (f.power(beta * gm + gds, 2) - f.power(theta * (gm + gds), 2)) * ohms, theta * theta * ohms
+        across = f.maximum(f.power(beta * gm + gds, 2) - f.power(theta * (gm + gds), 2), 0.0)
+        return across * ohms, theta * theta * ohms
 
     def of_series(self, conductance: Num, ohms: Num) -> Num:
         """The conductance that is as noisy as a series one with the channel's `ohms`. Version 4.5 has it inverted."""

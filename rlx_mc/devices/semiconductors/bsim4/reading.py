@@ -38,7 +38,7 @@ _UNSUPPORTED = {
 }
 _POSITIVE = ("l", "w", "nf", "toxe", "toxp", "toxm", "toxref", "eot", "epsrox", "epsrsub", "ngcon", "njs", "njd")
 
-_POSITIVE_AT_SIZE = ("ndep", "nsd", "xj", "phi", "u0", "vsat", "delta", "pclm", "noff", "moin")
+_POSITIVE_AT_SIZE = ("ndep", "nsd", "xj", "phi", "u0", "vsat", "delta", "pclm")
 
 
 def read_parameters(fields: Fields, model: Model, instance: Mapping[str, Any]) -> dict[str, Any]:

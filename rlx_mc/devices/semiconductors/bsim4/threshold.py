@@ -37,10 +37,14 @@ class Surface(NamedTuple):
 
 def roll_off(x: Num) -> Num:
     """1 / (2·cosh(x) - 2), the share of the junctions' potential that reaches the middle of a channel `x` long."""
-    grown = f.exp_within_range(f.clamp(primal(x), -EXP_LIMIT, EXP_LIMIT))
-    inverse = 1 / ((grown - 1) * (grown - 1) + 2 * MIN_EXP * grown)
-    value = grown * inverse
-    return chain(value, (x, f.where(x < EXP_LIMIT, value * inverse * (1 - grown * grown), 0.0)))
+
+    def short() -> tuple[Num, Num]:
+        grown = f.exp_within_range(f.clamp(primal(x), -EXP_LIMIT, EXP_LIMIT))
+        inverse = 1 / ((grown - 1) * (grown - 1) + 2 * MIN_EXP * grown)
+        return grown * inverse, grown * inverse * inverse * (1 - grown * grown)
+
+    value, slope = branch(x < EXP_LIMIT, short, lambda: (MIN_EXP, 0.0))
+    return chain(value, (x, slope))
 
 
 class PolyDepletion:
