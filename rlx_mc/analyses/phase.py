@@ -69,5 +69,6 @@ class Draw(NamedTuple):
     measured: dict[str, Num]  # the measures that are known so far, by the names of their signals
     log: Buffer | None  # a transient's counts of its work
     step_scale: Num  # of a transient's steps, against those of its usual tolerances
+    slack: Num  # multiplies that scale, for the truncation error alone
     error_budget: Num  # for the sum of their errors, in tolerances
     guesses: Mapping[int, Term]  # from .nodeset, by unknown

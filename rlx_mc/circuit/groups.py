@@ -81,9 +81,13 @@ def _shape(value: Any) -> Hashable:
     return shape_of(value) if isinstance(value, float | Formula) else repr(value)
 
 
+def _loose_shape(value: Any) -> Hashable:
+    return float if isinstance(value, float) else _shape(value)
+
+
 def group_parts(parts: Iterable[Part]) -> list[Group]:
     groups: dict[Hashable, list[Part]] = {}
     for part in parts:
-        shapes = tuple([_shape(value) for value in part.parameters.values()])
+        shapes = tuple(map(_loose_shape if part.device.is_large else _shape, part.parameters.values()))
         groups.setdefault((part.device, *part.nodes, *part.parameters, shapes), []).append(part)
     return [Group(members) for members in groups.values()]

@@ -47,6 +47,8 @@ class Network:
         ]
         self.has_only_junctions = all(group.parts[0].device.has_only_junctions for group in steep)
         self.load_size = sum(len(group.parts) * found.size for group, found in zip(self.groups, moving, strict=True))
+        self.call_size = sum(len(g.parts) * found.call_size for g, found in zip(self.groups, moving, strict=True))
+        self.has_large_devices = any(group.parts[0].device.is_large for group in self.groups)
 
         self._number_unknowns([(a.port, b.port) for a, b in zip(at_rest, moving, strict=True)])
         self._slots: dict[tuple[int, int], int] = {(k, k): k for k in range(self.size)}

@@ -18,6 +18,7 @@ class Survey(NamedTuple):
     port: Port
     is_linear: bool  # its derivatives do not depend on the iterate
     size: int  # instructions for one part
+    call_size: int  # those in its subroutines
 
 
 def pairs(x: Num) -> Iterator[NodePair]:
@@ -40,9 +41,10 @@ def survey(group: Group, variables: dict[str, int], in_time: bool) -> Survey:
         port = Port(unknown, unknown, Conditions(symbol(), 1.0, 1.0) if in_time else Conditions())
         for row in Rows(len(group.parts)):
             group.device(row, Inputs(variables, symbol, symbol)).load(port)
-            size = len(tracer.stack[-1].body)
+            traced = [instruction for block in tracer.stack for instruction in block.body]
     every = [slope for flow in port.flows for x in (flow.current, flow.charge) for slope in derivatives(x).values()]
-    return Survey(port, not port.offsets and not _reaches(every, iterate), size + 6 * len(every))
+    call_size = sum(instruction.callee.size for instruction in traced if instruction.op == "call")
+    return Survey(port, not port.offsets and not _reaches(every, iterate), len(traced) + 6 * len(every), call_size)
 
 
 def _reaches(values: Iterable[Num], targets: set[Value]) -> bool:

@@ -56,6 +56,9 @@ class Device(ABC):
     # The letter of the ngspice card that has just the principal value, which a .dc card can then sweep.
     plain_letter: ClassVar[str] = ""
     is_noiseless: ClassVar[bool] = False
+    # Its equations are a subroutine, and take longer than the solve. Its parts share a loop even if only some of them
+    # have a parameter that is zero, and its inner nodes lie behind small resistances.
+    is_large: ClassVar[bool] = False
     multiplier: Num  # the circuit scales every flow by the part's `m`, so a device describes just one
 
     def __init__(self, p: Parameters) -> None:

@@ -8,7 +8,7 @@ program = tracer.program()                  # ir.py: what a back end compiles
 """
 
 from rlx_mc.jit.complex import Complex, ComplexArray, ComplexCell
-from rlx_mc.jit.control import Rows, branch, column, each, when, while_
+from rlx_mc.jit.control import Rows, any_lane, branch, column, each, when, while_
 from rlx_mc.jit.dual import Dual, primal
 from rlx_mc.jit.ir import TILE, Program, Type
 from rlx_mc.jit.memory import Array, Buffer, Cell, Histogram, Table, argument, lane, tile
@@ -32,6 +32,7 @@ __all__ = [
     "Tracer",
     "Type",
     "Value",
+    "any_lane",
     "argument",
     "branch",
     "column",

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlx_mc.jit.dual import Dual, derivatives, primal
-from rlx_mc.jit.ir import Space
+from rlx_mc.jit.ir import Space, Type
 from rlx_mc.jit.memory import Cell, Table
 from rlx_mc.jit.trace import Num, apply, current, is_constant, span
 
@@ -51,6 +51,15 @@ def branch(condition: Num, if_true: Callable[[], T], if_false: Callable[[], T]) 
     if isinstance(result, tuple):
         return cast(T, getattr(result, "_make", tuple)(merged))
     return cast(T, merged[0])
+
+
+def any_lane(condition: Num) -> Num:
+    """Whether `condition` holds in this thread or in one that shares its vector or warp.
+
+    Which threads those are depends on the back end, so this may decide when a thread works, but never what it computes.
+    """
+    tracer = current()
+    return condition if is_constant(condition) or tracer.persistent else tracer.emit("any", Type.BOOL, (condition,))
 
 
 @contextmanager

@@ -165,6 +165,8 @@ class _Lowering:
             case "store", [index, value]:
                 elements = zip(self._elements(instruction.memory, index), _words(value), strict=True)
                 return [emit(op, place.type, (at, word), place) for (place, at), word in elements]
+            case "any", _:  # each thread goes by itself
+                return operands
             case "tally", _:
                 return [emit(op, Type.INT, tuple(operands), *self.places(instruction.memory))]
             case "neg", [DoubleFloat() as x]:

@@ -7,6 +7,7 @@ threads, so a row of a buffer is one vector load on a CPU and one coalesced load
 
     fma (a, b, c)            a·b + c, rounded once; nothing else is fused
     tile, lane               the thread's tile, and its place in that tile
+    any (condition)          whether it holds in this thread, or in another that runs in step with it
     argument                 the scalar parameter in `memory`
     load (index)             an element of `memory`
     store (index, value)

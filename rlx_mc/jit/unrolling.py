@@ -8,6 +8,7 @@ import math
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from rlx_mc.jit.control import any_lane
 from rlx_mc.jit.ir import PURE, Block, Instruction, Memory, Program, Space, Type, assemble, walk
 from rlx_mc.jit.trace import Num, Tracer, Value, apply, current, is_constant, is_zero
 from rlx_mc.threads import check_cancelled
@@ -86,6 +87,8 @@ class _Unrolling:
                 copy.varying = True
                 if op == "call":
                     copy.callee = instruction.callee
+            elif op == "any":
+                values[instruction] = any_lane(*operands)
             elif op == "tally":
                 tracer.emit(op, Type.INT, tuple(operands), instruction.memory)
             elif op in ("tile", "lane", "argument"):

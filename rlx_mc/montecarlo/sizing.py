@@ -74,10 +74,11 @@ class Sizing:
         """The form of the kernel that should finish first on so many threads, compilation included."""
         work = self._work
         draws = self._draws / threads
-        looped = Form(
-            Optimisation.DEFAULT, self._compiled.program.size * _COMPILE_S_AN_INSTRUCTION, draws * work.looped_s
-        )
-        unrolled = Form(Optimisation.UNROLLED, work.instructions * _COMPILE_S_AN_INSTRUCTION, draws * work.unrolled_s)
+        program = self._compiled.program
+        called = sum(function.size for function in program.functions)
+        looped = Form(Optimisation.DEFAULT, (program.size + called) * _COMPILE_S_AN_INSTRUCTION, draws * work.looped_s)
+        compile_s = (work.instructions + called) * _COMPILE_S_AN_INSTRUCTION
+        unrolled = Form(Optimisation.UNROLLED, compile_s, draws * work.unrolled_s)
         forms = [looped, _widened(looped, Optimisation.TWO_VECTORS)]
         forms += [unrolled] * (work.instructions <= self._kind.most_unrolled)
         forms += [_widened(unrolled, how) for how, most in self._kind.most_widened.items() if work.instructions <= most]
@@ -88,11 +89,13 @@ class Sizing:
         kind = self._kind
         instructions = self._work.instructions
         core_s = self._draws * self._work.looped_s
-        compile_s = _GPU_LOOPS_COMPILING * _gpu_compile_s(self._compiled.program.size)
+        program = self._compiled.program
+        called_s = sum(_gpu_compile_s(function.size) for function in program.functions)
+        compile_s = _GPU_LOOPS_COMPILING * _gpu_compile_s(program.size) + called_s
         forms = [Form(Optimisation.DEFAULT, compile_s, core_s / kind.gpu_cores)]
         if instructions <= _MAX_UNROLLED_ON_A_GPU:
             cores = kind.gpu_cores + kind.gpu_cores_times_instructions / instructions
-            forms.append(Form(Optimisation.UNROLLED, _gpu_compile_s(instructions), core_s / cores))
+            forms.append(Form(Optimisation.UNROLLED, _gpu_compile_s(instructions) + called_s, core_s / cores))
         return self._soonest(forms)
 
     def _soonest(self, forms: list[Form]) -> Form:

@@ -8,6 +8,7 @@ OPERATIONS_A_SECOND = 3e10  # in loops over tables, counting each lane
 _WEIGHTS = (1.0, 0.22)
 _COMPLEX_WEIGHTS = (1.0, 0.18)
 _TRANSIENT_WEIGHTS = (2.0, 1.1)
+_CALL_WEIGHTS = (0.22, 0.22)  # a subroutine is straight code in either form
 _INSTRUCTIONS = 0.7  # for each operation, unrolled
 _TRANSIENT_INSTRUCTIONS = 1.4
 _HALF_AS_FAST = 60_000  # instructions, which crowd the caches
@@ -30,6 +31,7 @@ class Workload:
             size = solve_size(phase, symbolic) + (0 if phase.is_complex else simulation.network.load_size)
             weights = _TRANSIENT_WEIGHTS if phase.is_open_ended else _COMPLEX_WEIGHTS if phase.is_complex else _WEIGHTS
             work.append((corners * passes * size, weights))
+            work.append((corners * (1 if phase.is_complex else passes) * simulation.network.call_size, _CALL_WEIGHTS))
         self.operations = sum(operations for operations, _ in work)
         self.is_transient = any(phase.is_open_ended for phase in phases)
         self.is_complex = any(phase.is_complex for phase in phases)

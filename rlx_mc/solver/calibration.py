@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from rlx_mc.analyses.transient.log import Entry
-from rlx_mc.analyses.transient.settings import MAX_SOLVES
+from rlx_mc.analyses.transient.settings import MAX_SOLVES, USUAL
 from rlx_mc.solver.nominal import Nominal
 from rlx_mc.solver.pilots import PilotRun, Pilots, Watcher
-from rlx_mc.solver.simulation import Simulation
+from rlx_mc.solver.simulation import Pace, Simulation
 from rlx_mc.stats.distributions import Reals
 
 _MAX_HALVINGS = 5
+_SLACKS = (2**0.5, 2.0, 2**1.5, 4.0)
 _MAX_OPERATIONS = 10**10  # in one pilot run, beyond the first two
 _RICHARDSON = 4 / 3  # a second-order error, over its change when the steps are halved
 # A measure has settled when its error is within a share of its size, or of its spread if that is less.
@@ -88,7 +89,7 @@ def calibrate(simulation: Simulation, pilots: Pilots, corner: Nominal, watcher: 
     measures, waveforms = _judged(simulation)
     judged = list(measures.values()) or waveforms
     with np.errstate(all="ignore"):
-        pilot_runs = [pilots.run(corner, 1.0, watcher)]
+        pilot_runs = [pilots.run(corner, Pace(), watcher)]
         if simulation.network.threshold_count:
             pilot_runs[0] = _slide_or_chatter(pilots, corner, pilot_runs[0], measures, watcher)
         if pilot_runs[0].results[-1, 0]:
@@ -97,16 +98,23 @@ def calibrate(simulation: Simulation, pilots: Pilots, corner: Nominal, watcher: 
         allowed = np.array([each.allowed(pilot_runs[-1]) for each in judged])
         # Shorter steps are not worth their time for a result that they do not improve, such as a chaotic one.
         is_enough = (errors <= np.maximum(allowed, 2 * errors.min(axis=0))).all(axis=1)
-    level = int(np.argmax(is_enough)) if is_enough.any() else len(errors) - 1
-    pilot_run = pilot_runs[level]
-    is_settled = errors[level] <= _UNSETTLED * allowed
+        level = int(np.argmax(is_enough)) if is_enough.any() else len(errors) - 1
+        pilot_run, own_errors = pilot_runs[level], errors[level]
+        if (
+            level == 0
+            and measures
+            and simulation.network.has_large_devices
+            and simulation.transient.tolerances == USUAL
+        ):
+            pilot_run = _loosened(pilots, corner, pilot_runs, [*judged, *waveforms], watcher)
+            if pilot_run is not pilot_runs[0]:
+                own_errors = np.array([each.error(pilot_run, pilot_runs) for each in judged])
+    is_settled = own_errors <= _UNSETTLED * allowed
     budget = _UNLIKE * float(pilot_run.log[Entry.ERRORS].max()) + _FREE_ERRORS
-    corner.adopt(
-        simulation, pilot_run.scale, pilot_run.chatters, budget, pilot_run.results[:-1, 0], pilot_run.log[:, 0]
-    )
+    corner.adopt(simulation, pilot_run.pace, budget, pilot_run.results[:-1, 0], pilot_run.log[:, 0])
     corner.errors = {
         name: float(error)
-        for (name, measure), error in zip(measures.items(), errors[level], strict=False)
+        for (name, measure), error in zip(measures.items(), own_errors, strict=False)
         if error or np.isfinite(pilot_run.results[measure.rows]).any()
     }
     if corner.chatter_note == _TOO_FAST:
@@ -128,7 +136,7 @@ def _slide_or_chatter(
     if not (has_failed or (has_slid and measures)):
         return sliding
     for scale in (2.0, 1.0):
-        pilot_runs.append(pilots.run(corner, scale, watcher, True, most))
+        pilot_runs.append(pilots.run(corner, Pace(scale, chatters=True), watcher, most))
         if pilot_runs[-1].results[-1, 0]:  # with nothing to delay it, the loop cannot chatter
             return sliding
         if pilot_runs[-1].log[Entry.SOLVES].max() >= most:
@@ -156,7 +164,7 @@ def _halve_until_settled(
         solves = 2 * pilot_runs[-1].log[Entry.SOLVES].max()
         if solves > MAX_SOLVES or (len(pilot_runs) > 1 and solves * pilots.operations > _MAX_OPERATIONS):
             break
-        pilot_run = pilots.run(corner, pilot_runs[-1].scale / 2, watcher, pilot_runs[0].chatters)
+        pilot_run = pilots.run(corner, pilot_runs[0].pace._replace(scale=pilot_runs[-1].pace.scale / 2), watcher)
         if pilot_run.results[-1, 0]:
             break
         pilot_runs.append(pilot_run)
@@ -165,8 +173,23 @@ def _halve_until_settled(
         if all(error <= each.allowed(pilot_run) for error, each in zip(errors[-1], judged, strict=True)):
             return errors
     if judged and len(pilot_runs) == 1:  # longer steps must serve for the comparison
-        coarse = pilots.run(corner, 2.0, watcher, pilot_runs[0].chatters)
+        coarse = pilots.run(corner, pilot_runs[0].pace._replace(scale=2.0), watcher)
         return np.array([[np.inf if coarse.results[-1, 0] else each.error(coarse, pilot_runs) for each in judged]])
     # Nothing is finer than the last run. Its errors are taken to shrink as the others did, if they did.
     shrinking = np.clip(np.nan_to_num(errors[-1] / errors[max(len(errors) - 2, 0)], nan=1.0), 1 / 4, 1.0)
     return np.vstack([errors, errors[-1] * shrinking])
+
+
+def _loosened(
+    pilots: Pilots, corner: Nominal, pilot_runs: list[PilotRun], judged: list[_Judged], watcher: Watcher | None
+) -> PilotRun:
+    """The last of the runs with ever more slack before one in which something `judged` strays from `pilot_runs`."""
+    best = pilot_runs[0]
+    for slack in _SLACKS:
+        loose = pilots.run(corner, best.pace._replace(slack=slack), watcher)
+        if loose.results[-1].any() or any(
+            each.error(loose, pilot_runs) > each.allowed(pilot_runs[-1]) for each in judged
+        ):
+            break
+        best = loose
+    return best

@@ -16,7 +16,7 @@ from rlx_mc.linalg.ordering import SingularError, order_pivots
 from rlx_mc.linalg.symbolic import SymbolicLu
 from rlx_mc.netlist.numbers import engineering
 from rlx_mc.solver.dense import DenseSolver, MatrixSamples
-from rlx_mc.solver.simulation import Simulation, new_log
+from rlx_mc.solver.simulation import Pace, Simulation, new_log
 from rlx_mc.stats.distributions import Reals
 
 _MANY_ENTRIES = 3000  # beyond which ordering on several samples would take too long
@@ -45,9 +45,8 @@ class Nominal:
         except InputError:
             if not (log[0, Entry.SOLVES, 0] and simulation.network.threshold_count):
                 raise
-            self.runtime_parameters = simulation.scaled(
-                runtime_parameters, 1.0, chatters=True
-            )  # a comparator may be unable to slide
+            # A comparator may be unable to slide.
+            self.runtime_parameters = simulation.scaled(runtime_parameters, Pace(chatters=True))
             self.solve(simulation, solver, new_log(_FIRST_SOLVES))
 
     def solve(self, simulation: Simulation, solver: DenseSolver, log: NDArray[np.float64]) -> None:
@@ -74,15 +73,13 @@ class Nominal:
         self.values[self.undefined] = np.nan
         self._is_transient = [phase.is_open_ended for phase in solver.phases]
 
-    def adopt(
-        self, simulation: Simulation, step_scale: float, chatters: bool, budget: float, values: Reals, log: Reals
-    ) -> None:
+    def adopt(self, simulation: Simulation, pace: Pace, budget: float, values: Reals, log: Reals) -> None:
         """Takes over the results and the settings of the calibrated transient."""
         moving = np.setdiff1d(np.arange(len(values)), simulation.schedule.static_rows)
         self.values[moving] = values[moving]
         self.log = log
-        self.runtime_parameters = simulation.scaled(self.runtime_parameters, step_scale, chatters, budget)
-        self.step_scale = step_scale
+        self.runtime_parameters = simulation.scaled(self.runtime_parameters, pace, budget)
+        self.pace = pace
         each = int(log[Entry.SOLVES]) // sum(self._is_transient)
         self.solves = [each if is_it else n for is_it, n in zip(self._is_transient, self.solves, strict=True)]
 

@@ -12,7 +12,7 @@ from rlx_mc.backends import Kernel, Optimisation
 from rlx_mc.jit import TILE
 from rlx_mc.solver.compiled import Compiled
 from rlx_mc.solver.nominal import Nominal
-from rlx_mc.solver.simulation import ENDLESS, UNLIMITED, new_log
+from rlx_mc.solver.simulation import ENDLESS, UNLIMITED, Pace, new_log
 from rlx_mc.solver.sparse import sparse_program, unrolled_size
 from rlx_mc.stats.distributions import Reals
 from rlx_mc.threads import interruptibly
@@ -26,10 +26,9 @@ Watcher = Callable[[float], None]  # takes the share of a transient's time that 
 
 
 class PilotRun(NamedTuple):
-    """The results of the pilot draws at one scale of the steps. The nominal circuit is the first column."""
+    """The results of the pilot draws at one pace. The nominal circuit is the first column."""
 
-    scale: float
-    chatters: bool
+    pace: Pace
     results: Reals  # [rows, pilots]; the last row is not 0 for one that failed
     log: Reals  # [entries, pilots]
 
@@ -49,20 +48,17 @@ class Pilots:
 
     def _compile(self) -> Kernel:
         """Compiles the kernel for the present pivot order."""
-        self.operations = unrolled_size(
-            self._simulation, self._compiled.nominal_solver.phases, self._compiled.symbolics
-        )
+        size = unrolled_size(self._simulation, self._compiled.nominal_solver.phases, self._compiled.symbolics)
+        self.operations = size + self._simulation.network.call_size
         program = sparse_program(self._simulation, self._compiled.symbolics, uses_continuation=True, keeps_log=True)
-        optimisation = Optimisation.UNROLLED if self.operations <= _MAX_UNROLLED else Optimisation.DEFAULT
+        optimisation = Optimisation.UNROLLED if size <= _MAX_UNROLLED else Optimisation.DEFAULT
         return backends.get("cpu").compile(program, optimisation)
 
-    def run(
-        self, corner: Nominal, scale: float, watcher: Watcher | None, chatters: bool = False, solves: float = UNLIMITED
-    ) -> PilotRun:
-        """Solves the pilot draws with steps `scale` times the default, in at most so many `solves`."""
+    def run(self, corner: Nominal, pace: Pace, watcher: Watcher | None, solves: float = UNLIMITED) -> PilotRun:
+        """Solves the pilot draws in at most so many `solves`."""
         results = np.zeros((1, self._simulation.outputs.rows + 1, TILE))
         log = new_log(solves)
-        runtime_parameters = self._simulation.scaled(corner.runtime_parameters, scale, chatters)
+        runtime_parameters = self._simulation.scaled(corner.runtime_parameters, pace)
         given = {
             "variates": self._variates,
             "runtime_parameters": runtime_parameters,
@@ -71,7 +67,7 @@ class Pilots:
             "log": log,
         }
         self._watch(partial(self._kernel, PILOTS, self._kernel.scratch(PILOTS), **given), log, watcher)
-        return PilotRun(scale, chatters, results[0, :, :PILOTS], log[0, :, :PILOTS])
+        return PilotRun(pace, results[0, :, :PILOTS], log[0, :, :PILOTS])
 
     def rescue(self, corner: Nominal, pilot_run: PilotRun, watcher: Watcher | None) -> PilotRun:
         """Solves the nominal circuit with pivoting, after it has failed in the fixed order, and runs the pilots again.
@@ -85,7 +81,7 @@ class Pilots:
         self._watch(partial(corner.solve, simulation, self._compiled.nominal_solver, log), log, watcher)
         self._compiled.order_pivots_on(corner)
         self._kernel = self._compile()
-        again = self.run(corner, pilot_run.scale, watcher)
+        again = self.run(corner, Pace(pilot_run.pace.scale), watcher)
         if again.results[-1, 0]:
             again.results[:, 0] = [*corner.values, 0.0]
             again.log[:, 0] = log[0, :, 0]

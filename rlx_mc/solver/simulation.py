@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
@@ -24,13 +24,22 @@ if TYPE_CHECKING:
 
 UNLIMITED = 1e30
 ENDLESS = 2.0  # in the last row of the results, for a draw that no retry can help
-_STEP_SCALE, _ERROR_BUDGET, _CHATTER = _STEPPING = (
+_STEP_SCALE, _SLACK, _ERROR_BUDGET, _CHATTER = _STEPPING = (
     RuntimeParameter("step scale", 1.0),
+    RuntimeParameter("slack", 1.0),
     RuntimeParameter("error budget", UNLIMITED),
     RuntimeParameter("chatter", 0.0),
 )
 _DEFAULT_CHATTER = 2e-3
 TRACING = threading.RLock()  # a model's analyses keep state while they are traced
+
+
+class Pace(NamedTuple):
+    """How a transient steps."""
+
+    scale: float = 1.0  # of its steps, and of every limit on them
+    slack: float = 1.0  # multiplies that scale, for the truncation error alone
+    chatters: bool = False  # a comparator that undoes itself gets a little hysteresis
 
 
 def anchor_level(unknown: int) -> float:
@@ -49,8 +58,8 @@ class Simulation:
     """A circuit with its analyses, which can be traced into the kernel of one draw.
 
     The kernel reads `variates` and `runtime_parameters`, and writes `results`, whose last row is not 0 if the draw
-    failed. The runtime parameters are those named in `settable`, then the scale of a transient's steps, the budget for
-    their errors, and the hysteresis of chatter. Any other is a constant in the kernel.
+    failed. The runtime parameters are those named in `settable`, then the scale of a transient's steps, the slack and
+    the budget of their errors, and the hysteresis of chatter. Any other is a constant in the kernel.
     """
 
     def __init__(self, circuit: Circuit, schedule: Schedule, settable: Sequence[str]) -> None:
@@ -67,10 +76,10 @@ class Simulation:
         )
 
     @staticmethod
-    def scaled(runtime_parameters: Reals, step_scale: float, chatters: bool, error_budget: float = UNLIMITED) -> Reals:
+    def scaled(runtime_parameters: Reals, pace: Pace, error_budget: float = UNLIMITED) -> Reals:
         """A copy of `runtime_parameters` with other settings for the transient."""
-        chatter = _DEFAULT_CHATTER * step_scale**2 if chatters else 0.0
-        return np.append(runtime_parameters[: -len(_STEPPING)], [step_scale, error_budget, chatter])
+        chatter = _DEFAULT_CHATTER * pace.scale**2 if pace.chatters else 0.0
+        return np.append(runtime_parameters[: -len(_STEPPING)], [pace.scale, pace.slack, error_budget, chatter])
 
     @property
     def transient(self) -> "Tran":
@@ -123,6 +132,7 @@ class Simulation:
             measured={},
             log=Buffer("log", len(Entry)) if is_nominal or keeps_log else None,
             step_scale=equations.inputs.runtime_parameter(_STEP_SCALE),
+            slack=equations.inputs.runtime_parameter(_SLACK),
             error_budget=equations.inputs.runtime_parameter(_ERROR_BUDGET),
             guesses=self.schedule.guesses,
         )

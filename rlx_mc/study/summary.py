@@ -63,7 +63,8 @@ def result_of(setup: Setup, run: Run, specs: Sequence[Spec], outcome: Outcome, b
 
 def _work(simulation: Simulation, corner: Corner, nominal: Nominal) -> TransientWork:
     counts = (int(nominal.log[entry]) for entry in (Entry.STEPS, Entry.REJECTED, Entry.SOLVES))
-    return TransientWork(corner, simulation.transient.tolerances.scaled(nominal.step_scale).relative, *counts)
+    tolerances = simulation.transient.tolerances.scaled(nominal.pace.scale * nominal.pace.slack)
+    return TransientWork(corner, tolerances.relative, *counts)
 
 
 def rows_of(

@@ -1,6 +1,7 @@
 """The quantities whose truncation error limits the step, and the tolerance of each."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -9,11 +10,13 @@ from rlx_mc.analyses.transient.log import WorstUnknown
 from rlx_mc.analyses.transient.settings import FINEST, MAX_SOLVES, TransientSettings
 from rlx_mc.analyses.transient.trajectory import Trajectory
 from rlx_mc.analyses.transient.truncation import StepErrors
+from rlx_mc.circuit.groups import Group
 from rlx_mc.circuit.network import Network
 from rlx_mc.devices.expressions.thresholds import is_arithmetic
 from rlx_mc.jit import Array, Cell, Num, Table, each, span
 from rlx_mc.jit import functions as f
 from rlx_mc.netlist.expressions.terms import Signal, Term
+from rlx_mc.netlist.scope import GROUND
 
 _UNWATCHED = 12.0  # times the tolerance, for an unknown that no result reads
 _STRICTEST = 1e-3
@@ -79,6 +82,25 @@ class Accuracy:
         for k in span(0, self._network.size):
             floor = f.where(is_current[k] > 0, settings.amperes * noise, settings.volts * noise)
             self._allowed[k] = (ease[k] * self._relative) * _size(self.unknowns, k, x[k]) + floor
+        for group in self._network.groups:
+            if group.parts[0].device.is_large:
+                self._ease_inner_nodes(group, x)
+
+    def _ease_inner_nodes(self, group: Group, x: Array) -> None:
+        """Gives the nodes inside a large device at least the tolerance of the terminal that has swung most.
+
+        The node behind a grounded source hardly moves, but an error there misplaces no more charge than at the drain.
+        """
+        names = group.parts[0].nodes
+        inner = [column for name, column in group.unknowns.items() if name not in (*names, GROUND)]
+        if not inner:
+            return
+        columns = np.array([group.unknowns[name] for name in names])
+        terminals = np.where(columns == self._network.size, inner[0], columns)  # ground has no trajectory
+        for row in each(*terminals, *inner):
+            swing = reduce(f.maximum, [self.unknowns.swing(k, x[k]) for k in row[: len(terminals)]])
+            for k in row[len(terminals) :]:
+                self._allowed[k] = f.maximum(self._allowed[k], self._relative * swing)
 
     def spend(self, error: Num, solves: Num) -> None:
         """Adds an accepted step's error to the draw's total, and tightens the tolerance if that is over budget.

@@ -25,6 +25,9 @@ class Tolerances(NamedTuple):
         return Tolerances(relative, self.volts * (scale * scale), self.amperes * (scale * scale))
 
 
+USUAL = Tolerances(relative=2e-5, volts=1e-7, amperes=1e-10)
+
+
 class TransientSettings(NamedTuple):
     """The times and tolerances of one draw's transient."""
 
@@ -42,10 +45,10 @@ class TransientSettings(NamedTuple):
 
     @staticmethod
     def scaled(
-        scale: Num, stop: Num, step: Num, longest: Num, is_gear: bool, tolerances: Tolerances
+        scale: Num, slack: Num, stop: Num, step: Num, longest: Num, is_gear: bool, tolerances: Tolerances
     ) -> "TransientSettings":
         # Shorter steps than this would drown a floating capacitor's nodes in rounding noise.
         shortest = f.minimum(_SHORTEST_SHARE * stop, _SHORTEST_SECONDS)
         return TransientSettings(
-            scale, stop, step * scale, longest * scale, shortest * scale, is_gear, *tolerances.scaled(scale)
+            scale, stop, step * scale, longest * scale, shortest * scale, is_gear, *tolerances.scaled(scale * slack)
         )

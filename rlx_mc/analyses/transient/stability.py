@@ -71,6 +71,10 @@ class StabilityTest:
         self._last_growth = Cell(1.0)
 
     @property
+    def is_starting(self) -> Num:
+        return self._count.value < 1
+
+    @property
     def gain(self) -> Num:
         """The capacitances' factor in the matrix."""
         return 2 / self._step.value

@@ -19,7 +19,7 @@ from rlx_mc.analyses.transient.trajectory import Spacing
 from rlx_mc.analyses.transient.truncation import StepErrors
 from rlx_mc.circuit.equations import LoadedPart
 from rlx_mc.devices.port import Conditions
-from rlx_mc.jit import Array, Cell, Num, each, span, when
+from rlx_mc.jit import Array, Cell, Num, any_lane, each, span, when
 from rlx_mc.jit import functions as f
 
 _MAX_NEWTON_ITERATIONS = 10
@@ -78,6 +78,8 @@ class Stepping(Phase):
         )
         self.pattern = network.pattern(network.in_time | network.reactive | diagonal)
         self._reactive = network.pattern(network.reactive)
+        keeps_matrices = self._stability and network.has_large_devices
+        self._kept = (equations.matrix(), equations.matrix()) if keeps_matrices else None
 
         charges = equations.vector()
         at_start = conditions._replace(limits=False)
@@ -113,57 +115,83 @@ class Stepping(Phase):
     def _is_testing(self) -> Num:
         return self._stability.is_running.value if self._stability else False
 
+    def _take_turns(self) -> tuple[Num, Num]:
+        """Whether this pass is a Newton iteration, and whether it is part of a stability test.
+
+        A test of large devices is far cheaper than a step, but only if the whole vector tests. So a draw waits with its
+        test until its neighbours have reached theirs, and then until those have ended.
+        """
+        is_testing = self._is_testing
+        if not (self._stability and self._kept):
+            return f.not_(is_testing), is_testing
+        iterates = f.not_(is_testing | any_lane(is_testing & f.not_(self._stability.is_starting)))
+        return iterates, is_testing & f.not_(any_lane(iterates))
+
     def load(self) -> System:
+        self._iterates, self._tests = self._take_turns()
         equations = self._equations
-        x = self._x
         controller = self._controller
         step, both, _ = controller.spacing
         self._rule = IntegrationRule.chosen(step, both - step, controller.is_euler, controller.is_gear)
-        self._accuracy.update(x, controller.noise.value, self._iterations.value)
-        self._newton = Newton(equations, x)
-        currents = equations.vector()
-        conductance = equations.matrix()
+        self._accuracy.update(self._x, controller.noise.value, self._iterations.value)
+        self._newton = Newton(equations, self._x)
         self._new_charges = equations.vector()
-        self._capacitance = equations.matrix()
         self._worst_unknown = WorstUnknown()
         self._loaded_thresholds = Array(self._network.threshold_count)
+        time = f.where(self._is_testing, controller.time.value, controller.target.value)
+        self._now = self._conditions._replace(time=time)
+        currents = equations.vector()
+        if self._stability and self._kept:  # a test stays at one point, so it loads the devices only once
+            with when(self._iterates | (self._tests & self._stability.is_starting)):
+                for kept, matrix in zip(self._kept, self._linearise(currents), strict=True):
+                    kept.assign(matrix)
+        conductance, self._capacitance = self._kept or self._linearise(currents)
+        gain = self._rule.gain
+        if self._stability:
+            gain = f.where(self._is_testing, self._stability.gain, gain)
+            with when(self._tests):
+                self._stability.load(self._capacitance, currents)
+        return System(_Companion(conductance, self._capacitance, gain), currents)
+
+    def _linearise(self, currents: Array) -> tuple[Array, Array]:
+        """Loads the devices at the iterate, and checks the residual in `currents`. Returns G and C."""
+        equations = self._equations
+        conductance = equations.matrix()
+        capacitance = equations.matrix()
 
         def add(part: LoadedPart) -> None:
             part.add_currents(currents)
             part.add_charges(self._new_charges)
             part.add_conductances(conductance)
-            part.add_capacitances(self._capacitance)
+            part.add_capacitances(capacitance)
             part.put_thresholds(self._loaded_thresholds)
             if part.port.offsets:  # a part that holds Newton's method back is to blame if no unknown is
                 is_held = sum(map(abs, part.port.offsets.values())) > 0
                 self._worst_unknown.note(part.index(part.port.flows[-1].a), f.where(is_held, 1.0, 0.0))
 
-        time = f.where(self._is_testing, controller.time.value, controller.target.value)
-        self._now = self._conditions._replace(time=time)
         self._next_limits = self._limits(self._newton.load(self._now), add)
-        add_anchors(equations, self._network.ac, conductance, currents, x)
+        add_anchors(equations, self._network.ac, conductance, currents, self._x)
         self._charges.add_rates(self._rule, self._new_charges, currents)
-        gain = self._rule.gain
         if self._relaxation:
             self._relaxation.add_shunts(conductance, currents)
-        if self._stability:
-            gain = f.where(self._is_testing, self._stability.gain, gain)
-            with when(self._is_testing):
-                self._stability.load(self._capacitance, currents)
-        jacobian = _Companion(conductance, self._capacitance, gain)
+        jacobian = _Companion(conductance, capacitance, self._rule.gain)
         allowed = residual_tolerances(self.pattern, jacobian, self._accuracy.newton_tolerance)
         self._newton.check_residual(currents, allowed.__getitem__)
-        return System(jacobian, currents)
+        return conductance, capacitance
 
     def advance(self, solution: Any, is_accurate: Num) -> None:
+        if self._stability:
+            with when(self._tests):
+                self._test_stability(self._stability, solution)
+        with when(self._iterates):
+            self._iterate(solution)
+        with when(self._iterates | self._tests if self._kept else True):
+            self._count_solve()
+
+    def _count_solve(self) -> None:
+        """Logs a solve, and ends the transient if it has reached its end or a limit."""
         draw = self._draw
         controller = self._controller
-        is_testing = self._is_testing
-        if self._stability:
-            with when(is_testing):
-                self._test_stability(self._stability, solution)
-        with when(f.not_(is_testing)):
-            self._iterate(solution)
         self._solves.value += 1
         draw.is_endless.value = (self._solves.value > MAX_SOLVES) | self._is_hopeless()
         draw.failed.value |= draw.is_endless.value | (controller.forced.value > _MAX_FORCED_STEPS_IN_A_ROW)

@@ -11,7 +11,7 @@ from rlx_mc.analyses.op import solve_operating_point
 from rlx_mc.analyses.outputs import Outputs
 from rlx_mc.analyses.phase import Draw
 from rlx_mc.analyses.points import Reals, at_corner, axis_of, read_at_corners
-from rlx_mc.analyses.transient.settings import MAX_SOLVES, Tolerances, TransientSettings
+from rlx_mc.analyses.transient.settings import MAX_SOLVES, USUAL, Tolerances, TransientSettings
 from rlx_mc.analyses.transient.step_count import check_sources, check_step_count
 from rlx_mc.analyses.transient.stepping import Stepping
 from rlx_mc.circuit.circuit import Circuit
@@ -89,9 +89,9 @@ class Tran(Analysis):
         self._is_gear = options.get("method") == "gear"
         self._tests_stability = options.get("nudge") != 0
         self.tolerances = Tolerances(
-            relative=min(float(options.get("reltol", 1)), 2e-5),
-            volts=min(float(options.get("vntol", 1)), 1e-7),
-            amperes=min(1e2 * float(options.get("abstol", 1)), 1e-10),
+            relative=min(float(options.get("reltol", 1)), USUAL.relative),
+            volts=min(float(options.get("vntol", 1)), USUAL.volts),
+            amperes=min(1e2 * float(options.get("abstol", 1)), USUAL.amperes),
         )
 
     def bind(self, network: Network, others: Mapping[str, Analysis]) -> None:
@@ -122,7 +122,9 @@ class Tran(Analysis):
         recorder = recording(0.0, Timing.WAVEFORM)
         if equations.network.opaque_in_time or any(map(_is_opaque_in_time, recorder.terms)):
             longest = f.minimum(longest, step)
-        settings = TransientSettings.scaled(draw.step_scale, stop, step, longest, self._is_gear, self.tolerances)
+        settings = TransientSettings.scaled(
+            draw.step_scale, draw.slack, stop, step, longest, self._is_gear, self.tolerances
+        )
         settings = settings._replace(budget=draw.error_budget, tests_stability=self._tests_stability)
         conditions = conditions._replace(is_initial=self.skips_bias)
         draw.driver.run(Stepping(draw, x, conditions, settings, recorder, is_at_rest=not (self.skips_bias or given)))

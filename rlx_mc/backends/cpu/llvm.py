@@ -208,16 +208,24 @@ class _LlvmWriter:
         self.guarded(loop, self.let(f"load {self.type(Type.BOOL)}, ptr {self.names[loop.memory]}"), after=label)
         return ""
 
+    def write_any(self, instruction: Instruction) -> str:
+        holds = self.any_of(self.masked(self.operand(instruction.operands[0])))
+        return self.splat(holds, Type.BOOL) if instruction.varying else holds
+
+    def masked(self, flags: str) -> str:
+        return self.let(f"and {self.type(Type.BOOL)} {flags}, {self.mask}") if self.mask else flags
+
+    def any_of(self, flags: str) -> str:
+        bits = self.let(f"bitcast {self.type(Type.BOOL)} {flags} to i{self.lanes}")
+        return self.let(f"icmp ne i{self.lanes} {bits}, 0")
+
     def guarded(self, instruction: Instruction, condition: str, after: str) -> None:
         """Runs the body if `condition` holds in any active lane, then jumps to `after` or goes on."""
         outer = self.mask, self.divergent
         if instruction.varying:
-            flags = self.type(Type.BOOL)
-            self.mask = self.let(f"and {flags} {condition}, {self.mask}") if self.mask else condition
+            self.mask = self.masked(condition)
             self.divergent = instruction.body
-            condition = self.let(
-                f"icmp ne i{self.lanes} {self.let(f'bitcast {flags} {self.mask} to i{self.lanes}')}, 0"
-            )
+            condition = self.any_of(self.mask)
         label = f"then{len(self.lines)}"
         self.lines.append(f"br i1 {condition}, label %{label}, label %{label}.end")
         self.start(label)

@@ -45,6 +45,7 @@ class _CudaWriter(CWriter):
         "exponent": "(double)((__double2hiint({}) >> 20) - 1023)",
         "bits": "__double_as_longlong({})",
         "shr": "(unsigned long long){} >> {}",
+        "any": "__any_sync(__activemask(), {}) != 0",
         "mul32": "(unsigned long long)(unsigned){} * (unsigned){}",
         "to_real": "(double){}",
         "to_int": "(int){}",

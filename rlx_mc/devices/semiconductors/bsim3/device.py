@@ -17,6 +17,7 @@ class Bsim3(Device):
     """The BSIM3v3 MOSFET. Every voltage here is that of an n-channel part."""
 
     terminals = ("d", "g", "s", "b")
+    is_large = True
 
     def __init__(self, p: Parameters) -> None:
         self.p = p

@@ -30,6 +30,7 @@ class Bsim4(Device):
     """A MOSFET of level 14 or 54. Every voltage here is that of an n-channel part."""
 
     terminals = ("d", "g", "s", "b")
+    is_large = True
 
     def __init__(self, p: Parameters) -> None:
         self.p = p
