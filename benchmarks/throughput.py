@@ -22,15 +22,14 @@ sys.path.insert(0, str(CIRCUITS))
 import ngspice_mc  # noqa: E402
 
 
-def best_run(name, backend, threads, seconds):
-    study = rlx_mc.Study(CIRCUITS / f"{name}.cir")
+def best_run(study, backend, threads, seconds):
     draws = 1024
     while True:
-        runs = [study.run(draws, backend=backend, threads=threads) for _ in range(3)]
-        best = min(runs, key=lambda result: result.solve_s)
-        if best.solve_s > seconds / 2:
-            return best
-        draws = int(draws * min(seconds / best.solve_s, 50))
+        first = study.run(draws, backend=backend, threads=threads)
+        if first.solve_s > seconds / 2:
+            runs = [first, *[study.run(draws, backend=backend, threads=threads) for _ in range(2)]]
+            return min(runs, key=lambda result: result.solve_s)
+        draws = int(draws * min(seconds / first.solve_s, 50))
 
 
 def deviations(name, result):
@@ -53,7 +52,7 @@ def main():
     print("circuit            draws         draws/s  ngspice    ratio  retried unsolved  standard errors")
     for name in options.circuits:
         baseline = max(ngspice_mc.rates(name).values()) if shutil.which("ngspice") else math.nan
-        result = best_run(name, options.backend, options.threads, options.seconds)
+        result = best_run(rlx_mc.Study(CIRCUITS / f"{name}.cir"), options.backend, options.threads, options.seconds)
         rate = result.draws / result.solve_s
         figures = f"{result.draws:16,}{rate:16,.0f}{baseline:9,.0f}{rate / baseline:9,.0f}"
         figures += f"{result.retried:9}{result.unsolved:9}"

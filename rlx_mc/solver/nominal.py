@@ -59,7 +59,8 @@ class Nominal:
         self.matrix_samples = [MatrixSamples() for _ in solver.phases]
         results = np.zeros((1, rows + 1, TILE))
         solutions = np.zeros((1, simulation.outputs.starts * simulation.network.size, TILE))
-        given = {"variates": np.empty(0), "runtime_parameters": self.runtime_parameters, "log": log}
+        variates = np.zeros((1, len(simulation.circuit.variables), TILE))
+        given = {"variates": variates, "runtime_parameters": self.runtime_parameters, "log": log}
         solver.solve(lanes, self.matrix_samples, results=results, solutions=solutions, **given)
         self.start = solutions[0, :, 0].copy()
         self.solves = [sampled.solves for sampled in self.matrix_samples]  # of each phase

@@ -97,10 +97,12 @@ class Simulation:
         def runtime_parameter(runtime_parameter: RuntimeParameter) -> Num:
             return runtime_parameters.get(runtime_parameter.name, runtime_parameter.default)
 
-        return Inputs(self.network.variables, lambda row: 0.0 if is_nominal else variates[row], runtime_parameter)
+        # Zeros that are folded away would give a large device's subroutine another shape, which must be traced anew.
+        folds = is_nominal and not self.network.has_large_devices
+        return Inputs(self.network.variables, lambda row: 0.0 if folds else variates[row], runtime_parameter)
 
     def trace(self, driver: Driver, is_nominal: bool = False, keeps_log: bool = False) -> None:
-        """Traces one draw. The nominal kernel reads no variates, and writes the `solutions` that others start from."""
+        """Traces one draw. The nominal kernel's variates are 0, and it writes the `solutions` that others start from."""
         size = self.network.size
         rows = self.outputs.rows
         results = Buffer("results", rows + 1)
