@@ -102,7 +102,7 @@ class Simulation:
         return Inputs(self.network.variables, lambda row: 0.0 if folds else variates[row], runtime_parameter)
 
     def trace(self, driver: Driver, is_nominal: bool = False, keeps_log: bool = False) -> None:
-        """Traces one draw. The nominal kernel's variates are 0, and it writes the `solutions` that others start from."""
+        """Traces one draw. The nominal one has variates of 0, and writes the `solutions` that others start from."""
         size = self.network.size
         rows = self.outputs.rows
         results = Buffer("results", rows + 1)

@@ -18,7 +18,7 @@ from rlx_mc.backends.cpu import backend as cpu
 from rlx_mc.montecarlo import scheduler, sizing
 
 PLANS = sorted(ROOT.glob("netlists/*.yaml")) + sorted(ROOT.glob("benchmarks/circuits/*.cir"))
-PLANS.append(ROOT / "tests/support/hard_transient.cir")
+PLANS += sorted(ROOT.glob("tests/support/*.cir"))
 launches = cuda_stand_in.launches
 
 

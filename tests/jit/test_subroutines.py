@@ -8,7 +8,7 @@ import pytest
 from programs import launch, piecewise, piecewise_at, traced
 
 from rlx_mc.backends import Optimisation
-from rlx_mc.jit import Array, Rows, column, subroutine
+from rlx_mc.jit import Array, Rows, any_lane, column, subroutine
 from rlx_mc.jit import functions as f
 from rlx_mc.jit.functions import where
 from rlx_mc.jit.ir import walk
@@ -63,6 +63,14 @@ def test_unused_results_of_a_subroutine_are_not_computed():
 def test_program_with_a_subroutine_can_be_sent_to_a_worker():
     program = traced(piecewise_at, 1)[0]
     assert pickle.loads(pickle.dumps(program)).functions[0].size == program.functions[0].size
+
+
+def test_any_lane_holds_wherever_its_condition_does_and_nowhere_in_a_tile_without_it(backend):
+    x = np.zeros(96)
+    x[[5, 40]] = 1.0
+    got = launch(backend, lambda x: where(any_lane(x > 0), 1.0, 0.0), x)
+    assert got[[4, 5, 40, 41]].all()
+    assert not got[64:].any()
 
 
 def test_arithmetic_on_columns_is_done_while_tracing(backend):
