@@ -39,14 +39,14 @@ def main():
     parser.add_argument("--only", nargs="+", default=[""], metavar="TEXT")
     options = parser.parse_args()
     print(backends.get(options.backend).describe())
-    print("circuit                     draws     draws/s  ngspice    ratio  retried unsolved")
+    print("circuit                       draws        draws/s  ngspice      ratio  retried unsolved")
     for path in sorted(options.cases.glob("*/*.cir")):
         if any(text in path.stem for text in options.only):
             baseline = ngspice_rate(path.parent, options.seconds)
             study = rlx_mc.Study(path)
             result = best_run(study, options.backend, 1, options.seconds)
             rate = result.draws / result.solve_s
-            line = f"{path.stem:21}{result.draws:12,}{rate:12,.0f}{baseline:9,.0f}{rate / baseline:9,.1f}"
+            line = f"{path.stem:21}{result.draws:14,}{rate:15,.0f}{baseline:9,.0f}{rate / baseline:11,.1f}"
             line += f"{result.retried:9}{result.unsolved:9}"
             if options.backend != "cpu":
                 line += "  the CPU's bits" if has_the_bits_of_the_cpu(study, options.backend) else "  other bits"

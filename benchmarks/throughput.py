@@ -23,7 +23,7 @@ import ngspice_mc  # noqa: E402
 
 
 def best_run(study, backend, threads, seconds):
-    draws = 1024
+    draws = 1024 if backend == "cpu" else 2**16  # fewer would not fill a GPU
     while True:
         first = study.run(draws, backend=backend, threads=threads)
         if first.solve_s > seconds / 2:

@@ -16,7 +16,8 @@ from rlx_mc.jit import functions as f
 RELATIVE = 1e-6
 VOLTS = 1e-7
 AMPERES = 1e-11
-_STRICT_ITERATIONS = 15  # iterations, after which a step is taken for rounding noise if it is within 100 times that
+_STRICT_ITERATIONS = 15  # iterations, after which a step is taken for rounding noise if it is within the slack
+_MAX_SLACK = 100.0
 _MAX_ITERATIONS_WITHOUT_LIMITING = 8
 _HOLD = 1e10  # siemens, to a node's `.ic`
 
@@ -48,6 +49,8 @@ class OperatingPoint(Phase):
         # tolerances of the residual, and leave what does not converge at once to the retry.
         self._skips_limiting = not (draw.driver.is_last_resort or self.is_sweep) and network.has_only_junctions
         is_hard = draw.driver.is_last_resort and not network.is_linear
+        # Where an iteration is dear, the last one is saved if the rate of convergence shows that it would be small.
+        self._slack = Cell(1.0) if network.has_large_devices and not draw.driver.is_last_resort else None
         # From a cold start, `.nodeset` holds its nodes until the rest has settled around them.
         self._is_cold = Cell(not draw.start)
         self._is_guided = Cell(not draw.start)
@@ -66,8 +69,18 @@ class OperatingPoint(Phase):
             self._add_holds(self.fixed_matrix, self.equations.vector())
 
     def _tolerance(self, k: Num) -> Num:
-        slack = 1.0 if self._skips_limiting else f.where(self._iterations.value < _STRICT_ITERATIONS, 1.0, 100.0)
-        return (RELATIVE * abs(self.x[k]) + self._floors[k]) * slack
+        is_strict = self._skips_limiting or self._iterations.value < _STRICT_ITERATIONS
+        return self._strict_tolerance(k) * f.where(is_strict, self._slack.value if self._slack else 1.0, _MAX_SLACK)
+
+    def _strict_tolerance(self, k: Num) -> Num:
+        return RELATIVE * abs(self.x[k]) + self._floors[k]
+
+    def _next_slack(self, dx: Any) -> Num:
+        """If a step of n tolerances is followed by one of √n, the same contraction leaves less than one."""
+        largest = Cell(1.0, temporary=True)
+        for k in span(0, self.network.size):
+            largest.value = f.maximum(largest.value, abs(dx[k]) / self._strict_tolerance(k))
+        return f.minimum(f.sqrt(largest.value), _MAX_SLACK)
 
     def _add_holds(self, jacobian: Array, residual: Array) -> None:
         """Stamps the anchors, the .nodeset guesses and the `held` nodes."""
@@ -110,6 +123,8 @@ class OperatingPoint(Phase):
 
     def advance(self, solution: Any, is_accurate: Num) -> None:
         converged, is_lost = self._newton.step(solution, self._tolerance)
+        if self._slack:
+            self._slack.value = f.where(converged, 1.0, self._next_slack(solution))
         iterations = self._iterations.value = self._iterations.value + 1
         continuation = self._continuation
         limit = (
