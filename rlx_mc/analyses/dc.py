@@ -20,7 +20,7 @@ from rlx_mc.circuit.equations import Equations
 from rlx_mc.circuit.runtime_parameters import allow_shorts, make_settable
 from rlx_mc.devices.port import Conditions
 from rlx_mc.errors import InputError
-from rlx_mc.jit import Array, Cell, Num, Table, when
+from rlx_mc.jit import Array, Cell, Num, Table, span, when
 from rlx_mc.jit import functions as f
 from rlx_mc.netlist.directives import SWEPT
 from rlx_mc.netlist.expressions.terms import RuntimeParameter, Signal
@@ -141,6 +141,7 @@ class _DcSweep(OperatingPoint):
         self._recorder = recorder
         self._inputs = draw.equations.inputs
         self.first = self.x.copy()
+        self._past = (self.x.copy(), self.equations.vector()) if self._slack else None
 
     def load(self) -> System:
         self._values = {name: table[self._point.value] for name, table in self._tables.items()}
@@ -163,5 +164,15 @@ class _DcSweep(OperatingPoint):
                 self.first.assign(self.x)
             place = next(iter(self._values.values()))
             self._recorder.add(place, _SweepPoint(self.equations, self.x, self.conditions, place))
+            if self._past:
+                self._predict(*self._past)
             self._point.value += 1
             self.again(self._point.value < self._count)
+
+    def _predict(self, last: Array, last_change: Array) -> None:
+        """Moves each unknown on by the lesser of its last two changes, if they agree in sign, so no jump repeats."""
+        for k in span(0, self.network.size):
+            change = f.where(self._point.value < 1, 0.0, self.x[k] - last[k])
+            last[k] = self.x[k]
+            self.x[k] += f.clamp(change, f.minimum(last_change[k], 0.0), f.maximum(last_change[k], 0.0))
+            last_change[k] = change

@@ -76,11 +76,11 @@ class OperatingPoint(Phase):
         return RELATIVE * abs(self.x[k]) + self._floors[k]
 
     def _next_slack(self, dx: Any) -> Num:
-        """If a step of n tolerances is followed by one of √n, the same contraction leaves less than one."""
+        """If a step of n tolerances is followed by one of √(n/10), the same contraction leaves under a tenth."""
         largest = Cell(1.0, temporary=True)
         for k in span(0, self.network.size):
             largest.value = f.maximum(largest.value, abs(dx[k]) / self._strict_tolerance(k))
-        return f.minimum(f.sqrt(largest.value), _MAX_SLACK)
+        return f.clamp(f.sqrt(largest.value / 10), 1.0, _MAX_SLACK)
 
     def _add_holds(self, jacobian: Array, residual: Array) -> None:
         """Stamps the anchors, the .nodeset guesses and the `held` nodes."""

@@ -118,6 +118,13 @@ def _sweep_changes(old: Baseline, new: Baseline, tolerance: float) -> Iterator[s
 
 def changes(old: Baseline, new: Baseline, tolerance: float = 0.0) -> Iterator[str]:
     """One line for each thing that moved by more than rounding, or than `tolerance` of its size."""
+    lines = list(_changes(old, new, tolerance))
+    # A variable that is gone explains other changes. If nothing else moved, it had no effect.
+    if not all(line.endswith(": no longer a variable") for line in lines):
+        yield from lines
+
+
+def _changes(old: Baseline, new: Baseline, tolerance: float) -> Iterator[str]:
     if drawn := [f"{key}: {old[key]:,} -> {new[key]:,}" for key in ("draws", "seed") if old[key] != new[key]]:
         yield from (f"{line}, so the draws cannot be compared" for line in drawn)
         return

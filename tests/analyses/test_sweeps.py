@@ -194,3 +194,24 @@ def test_a_measure_that_has_no_phase(run):
 def test_a_sweep_of_a_parameter_without_a_step(run, sweep):
     result = run(f".param x=0\n.temp 0\nV1 a 0 {{x+temp}}\nV2 b 0 0\n.dc {sweep}\n.print dc v(a)")
     assert np.concatenate([curve.mean for curve in result.sweeps]) == pytest.approx(np.linspace(0, 50, 101))
+
+
+@pytest.mark.parametrize("sweep", ["0 1.2 0.04", "1.2 0 0.04"])
+def test_a_predicted_sweep_of_bsim_transistors_keeps_the_hysteresis_of_an_unpredicted_one(run, sweep):
+    cards = f"""
+        Vdd vdd 0 1.2
+        Vin in 0 0
+        R1 in a 100k
+        R2 out a 400k
+        M1 b a 0 0 n w=2u l=0.3u delvto={{agauss(0, 30m, 3)}}
+        R3 vdd b 20k
+        M2 out b 0 0 n w=2u l=0.3u
+        R4 vdd out 20k
+        .model n nmos level=54 version=4.8 toxe=2.2n vth0=0.4 k1=0.45 k2=-0.02 u0=0.03
+        .dc Vin {sweep}
+        .meas dc area integ v(out)
+        .meas dc trip when v(out)=0.6
+    """
+    predicted, plain = (run(cards, 16, solver=solver).samples for solver in ("sparse", "dense"))
+    for name in "area", "trip":
+        np.testing.assert_allclose(predicted[name], plain[name], rtol=1e-6, equal_nan=False)

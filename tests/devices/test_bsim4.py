@@ -222,7 +222,7 @@ KERNEL = f"{FINE} {TUNNELLING} {GIDL} rsh=10 rgatemod=1 rbodymod=1 lvth0=0.01"
 @pytest.mark.parametrize(("sign", "celsius"), [(1, -40), (-1, 125)])
 def test_currents_and_capacitances_in_a_kernel(run, ngspice, sign, celsius):
     card = f"m mm {SIZE} nrd=2 nrs=3 m=2"
-    points = grid(sign, d=[-0.3, 0.05, 1.5], g=[-0.6, 0.4, 1.3], s=[0], b=[-1, 0.3])
+    points = grid(sign, d=[-0.3, 0, 0.05, 1.5], g=[-0.6, 0.4, 1.3], s=[0], b=[-1, 0.3])
     assert_currents_agree(run, ngspice, card, model(KERNEL, sign), points, celsius, atol=1e-13)
     assert_admittances_agree(run, ngspice, card, model(KERNEL, sign), points[::3], "gd", celsius)
 

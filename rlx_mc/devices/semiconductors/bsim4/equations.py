@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from rlx_mc.devices.base import Parameters
+from rlx_mc.devices.semiconductors.bsim.orientation import Orientation
 from rlx_mc.devices.semiconductors.bsim.sizing import at_size
 from rlx_mc.devices.semiconductors.bsim4 import charges, resistances, stress
 from rlx_mc.devices.semiconductors.bsim4.current import DrainCurrent, Transport
@@ -15,9 +16,8 @@ from rlx_mc.devices.semiconductors.bsim4.parameters import SIZED, with_defaults
 from rlx_mc.devices.semiconductors.bsim4.temperature import scale_to_temperature
 from rlx_mc.devices.semiconductors.bsim4.threshold import Surface, ThresholdVoltage
 from rlx_mc.devices.semiconductors.common import given
-from rlx_mc.jit import Dual, Num, primal, subroutine
+from rlx_mc.jit import Num, primal, subroutine
 from rlx_mc.jit import functions as f
-from rlx_mc.jit.dual import chain, derivatives
 
 
 class Bsim4Setup:
@@ -118,26 +118,13 @@ FIGURES = Bsim4Response._fields[Bsim4Response._fields.index("id") :]
 @subroutine
 def evaluate(setup: Bsim4Setup, vgs: Num, vds: Num, vbs: Num, vms: Num, vjd: Num, vjs: Num) -> Bsim4Response:
     """The response of an n-channel part. `vms` is vgs as the overlaps see it; `vjd` and `vjs` bias the junctions."""
-    is_forward = vds >= 0
-    low = f.where(is_forward, 0.0, vds)  # the lower end acts as the source
-    swapped = {"g": vgs - low, "d": abs(vds), "b": vbs - low}
-    # With these as the independent variables, what depends on just one of them carries just one derivative.
-    g, d, b = (Dual(primal(volts), {name: 1.0}) for name, volts in swapped.items())
-
-    def slopes(x: Num) -> list[Num]:
-        return [derivatives(x).get(name, 0.0) for name in swapped]
-
-    def outward(x: Num) -> Num:
-        return chain(primal(x), *zip(swapped.values(), slopes(x), strict=True))
-
-    def capacitances(charge: Num) -> tuple[Num, Num, Num]:
-        by_gate, by_drain, by_body = slopes(charge)
-        return by_gate, by_drain, -(by_gate + by_drain + by_body)
-
-    surface = setup.threshold.surface(g, d, b)
-    channel = setup.channel.transport(surface, d)
+    ends = Orientation(vgs, vds, vbs)
+    is_forward = ends.is_forward
+    outward = ends.outward
+    surface = setup.threshold.surface(ends.vgs, ends.vds, ends.vbs)
+    channel = setup.channel.transport(surface, ends.vds)
     igcs, igcd, igb = setup.tunnelling.intrinsic(surface, channel.vdseff)
-    stored = setup.charge.charges(surface, channel, d, b)
+    stored = setup.charge.charges(surface, channel, ends.vds, ends.vbs)
     vgd = vgs - vds
     vbd = vbs - vds
     igs = setup.tunnelling.overlap("s", vgs)
@@ -149,10 +136,10 @@ def evaluate(setup: Bsim4Setup, vgs: Num, vds: Num, vbs: Num, vms: Num, vjd: Num
     series_d = setup.series["d"].conductance(vgd, vbd)
     series_s = setup.series["s"].conductance(vgs, vbs)
 
-    gm, gds, gmbs = slopes(channel.ids)
+    gm, gds, gmbs = ends.slopes(channel.ids)
     still_surface = Surface(*map(primal, surface))
     still_channel = Transport(*map(primal, channel))
-    inversion = setup.charge.inversion_charge(still_surface, still_channel, primal(d))
+    inversion = setup.charge.inversion_charge(still_surface, still_channel, primal(ends.vds))
     noise_channel, noise_series = setup.thermal.equivalents(still_surface, still_channel, inversion, gm + gmbs, gds)
     return Bsim4Response(
         outward(f.where(is_forward, channel.ids + channel.isub - igcd, -channel.ids - igcs)) + gidl - igd,
@@ -173,7 +160,7 @@ def evaluate(setup: Bsim4Setup, vgs: Num, vds: Num, vbs: Num, vms: Num, vjd: Num
         noise_channel,
         setup.thermal.of_series(primal(series_d), f.where(is_forward, 0.0, noise_series)),
         setup.thermal.of_series(primal(series_s), f.where(is_forward, noise_series, 0.0)),
-        setup.flicker.density(still_surface, still_channel, primal(d)),
+        setup.flicker.density(still_surface, still_channel, primal(ends.vds)),
         primal(igd) + f.where(is_forward, primal(igcd), primal(igcs)),
         primal(igs) + f.where(is_forward, primal(igcs), primal(igcd)),
         primal(igb),
@@ -183,9 +170,9 @@ def evaluate(setup: Bsim4Setup, vgs: Num, vds: Num, vbs: Num, vms: Num, vjd: Num
         gm,
         gds,
         gmbs,
-        *capacitances(stored.gate),
-        *capacitances(stored.drain),
-        *capacitances(stored.body),
+        *ends.capacitances(stored.gate),
+        *ends.capacitances(stored.drain),
+        *ends.capacitances(stored.body),
         capbd,
         capbs,
     )
