@@ -16,7 +16,7 @@ from rlx_mc.linalg.ordering import SingularError, order_pivots
 from rlx_mc.linalg.symbolic import SymbolicLu
 from rlx_mc.netlist.numbers import engineering
 from rlx_mc.solver.dense import DenseSolver, MatrixSamples
-from rlx_mc.solver.simulation import Pace, Simulation, new_log
+from rlx_mc.solver.simulation import ANCHOR_SHIFTS, Pace, Simulation, new_log
 from rlx_mc.stats.distributions import Reals
 
 _MANY_ENTRIES = 3000  # beyond which ordering on several samples would take too long
@@ -52,10 +52,12 @@ class Nominal:
     def solve(self, simulation: Simulation, solver: DenseSolver, log: NDArray[np.float64]) -> None:
         """Solves the circuit, or raises the cause of its failure.
 
-        A second lane anchors the floating nodes at other values, which shows the results that depend on them.
+        Other lanes anchor the floating nodes at other values, which shows the results that depend on them.
         """
         rows = simulation.outputs.rows
-        lanes = 2 if simulation.network.dc.anchors else 1
+        network = simulation.network
+        lanes = 1 if not network.dc.anchors else 2 if network.is_linear else len(ANCHOR_SHIFTS)
+        log[0, Entry.BUDGET, 2:] = 0.0  # the far lanes need no transient
         self.matrix_samples = [MatrixSamples() for _ in solver.phases]
         results = np.zeros((1, rows + 1, TILE))
         solutions = np.zeros((1, simulation.outputs.starts * simulation.network.size, TILE))
@@ -67,10 +69,13 @@ class Nominal:
         if results[0, rows, 0]:
             raise self.diagnosis(simulation, solver.phases, log[0, :, 0])
         self.values = results[0, :rows, 0].copy()
-        moved = results[0, :rows, lanes - 1]
+        is_same = np.isclose(self.values, results[0, :rows, min(lanes - 1, 1)], rtol=1e-9, atol=1e-13, equal_nan=True)
+        for far in results[0, :, 2:lanes].T:
+            if not far[rows]:  # so far off, the circuit may have no solution
+                is_same &= np.isclose(self.values, far[:rows], rtol=1e-4, atol=1e-9, equal_nan=True)
         is_static = np.zeros(rows, bool)
         is_static[simulation.schedule.static_rows] = True
-        self.undefined = is_static & ~np.isclose(self.values, moved, rtol=1e-9, atol=1e-13, equal_nan=True)
+        self.undefined = is_static & ~is_same
         self.values[self.undefined] = np.nan
         self._is_transient = [phase.is_open_ended for phase in solver.phases]
 

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 UNLIMITED = 1e30
 ENDLESS = 2.0  # in the last row of the results, for a draw that no retry can help
+# Of the anchors' levels, by lane of the nominal run. The far ones turn a transistor with a floating gate on and off.
+ANCHOR_SHIFTS = (0.0, 1.0, 2500.0, -2500.0)
 _STEP_SCALE, _SLACK, _ERROR_BUDGET, _CHATTER = _STEPPING = (
     RuntimeParameter("step scale", 1.0),
     RuntimeParameter("slack", 1.0),
@@ -45,6 +47,10 @@ class Pace(NamedTuple):
 def anchor_level(unknown: int) -> float:
     """The value at which the nominal run's second lane anchors `unknown`. All differ, so no difference cancels."""
     return 1e-3 * (1 + unknown * math.sqrt(2) % 1)
+
+
+def _by_lane(values: Sequence[float]) -> Num:
+    return sum(f.where(f.equal(f.to_real(lane()), float(k)), value, 0.0) for k, value in enumerate(values))
 
 
 def new_log(budget: float) -> Reals:
@@ -114,7 +120,7 @@ class Simulation:
                     solutions[start * size + k] = x[k]
 
         def level(unknown: int) -> Num:
-            return f.to_real(lane()) * anchor_level(unknown) if is_nominal else 0.0
+            return _by_lane(ANCHOR_SHIFTS) * anchor_level(unknown) if is_nominal else 0.0
 
         failed = Cell(False)
         is_endless = Cell(False)

@@ -209,6 +209,16 @@ def test_the_gate_catches_a_tenth_of_a_percent_and_not_a_change_of_solver(cli, b
     cli("regress", ".", "--tolerance", "0.01%")
 
 
+def test_a_stored_variable_that_is_gone_counts_only_beside_another_change(cli):
+    cli("regress", ".", "--update")
+    stored = json.loads(Path("d.baseline.json").read_text())
+    stored["variables"].append({"name": "idle", "distribution": "normal, σ = 0"})
+    Path("d.baseline.json").write_text(json.dumps(stored))
+    cli("regress", ".")
+    Path("d.cir").write_text(DIVIDER.replace("1k", "1.001k"))
+    assert "idle: no longer a variable" in cli("regress", ".", status=1).stdout
+
+
 def test_a_broken_plan_or_baseline_is_an_error_and_the_rest_still_runs(cli):
     cli("regress", ".", "--update")
     Path("a.yaml").write_text("netlist: gone.cir")

@@ -120,3 +120,12 @@ def test_every_parameter_may_vary(run, ngspice, name):
     points = grid(d=[0.1, 5], g=[2], s=[0], b=[-1])
     model = re.sub("[{}]", "", MODELS[name])
     assert_every_parameter_may_vary(run, ngspice, "m mm l=2u w=9u", f".model mm nmos {model}", points)
+
+
+@pytest.mark.parametrize("model", ["nmos vto=0.7", "pmos vto=-0.7", "nmos level=54 vth0=1.5"])
+def test_what_a_floating_gate_controls_is_undefined_though_the_transistor_is_off_at_zero(run, model):
+    supply = -3 if "pmos" in model else 3
+    cards = f"V1 s 0 {supply}\nC1 s g 10f\nM1 d g 0 0 m\nR1 s d 10k\nR2 s a 1k\nR3 a 0 1k\n.model m {model}"
+    result = run(cards)
+    assert np.isnan(result["v(d)"].nominal)
+    assert result["v(a)"].nominal == pytest.approx(supply / 2)
