@@ -85,13 +85,13 @@ class Circuit:
 
 
 def _sole_transistors(parts: Iterable[str]) -> dict[str, str]:
-    """By the name of each instance that holds just one MOSFET, the name of that."""
-    inside: dict[str, list[str]] = {}
+    """By the name of each instance that holds just one MOSFET, or none and one bipolar transistor, its name."""
+    inside: dict[str, dict[str, list[str]]] = {"m": {}, "q": {}}
     for name in parts:
         *path, own = name.split(".")
-        for depth in range(len(path)) if own.startswith("m") else ():
-            inside.setdefault(".".join(path[: depth + 1]), []).append(name)
-    return {instance: names[0] for instance, names in inside.items() if len(names) == 1}
+        for depth in range(len(path)) if own[:1] in inside else ():
+            inside[own[0]].setdefault(".".join(path[: depth + 1]), []).append(name)
+    return {instance: names[0] for instance, names in (inside["q"] | inside["m"]).items() if len(names) == 1}
 
 
 def _without_signals(part: Part) -> Part:
@@ -103,13 +103,16 @@ def _without_signals(part: Part) -> Part:
 
 def _read_parts(deck: Deck) -> list[Part]:
     parts = []
+    seen = set()  # a fault in a PDK's parameter is the same for every instance
     for fields in deck.parts():
         check_cancelled()
         try:
             with located(fields.card.place, fields.name):
                 parts.append(_without_signals(read_part(fields)))
         except InputError as error:
-            deck.errors.append(error)
+            if str(error) not in seen:
+                seen.add(str(error))
+                deck.errors.append(fields.scope.for_user(error))
     faults = list({error.place: error for error in reversed(deck.errors)}.values())[::-1]
     if len(faults) > 1:
         more = [f"and {len(faults) - _MAX_ERRORS} more"] * (len(faults) > _MAX_ERRORS)

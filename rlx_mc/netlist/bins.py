@@ -39,11 +39,12 @@ class Bins(NamedTuple):
     bins: Sequence[Bin]
     is_in_subcircuit: bool
 
-    def choose(self, length: float, width: float) -> str:
-        """The name of the bin for one size.
+    def choose(self, length: float, whole_width: float, fingers: float, scale: float) -> str:
+        """The name of the bin for one size in metres, which is `scale` times the size on its card.
 
         On an edge, ngspice takes the first bin that touches the size, and in a subcircuit the one above the edge.
         """
+        width = whole_width / fingers
         touching = [each for each in self.bins if each.covers(length, width)]
         if not touching:
             lengths = _ranges([(each.lmin, each.lmax) for each in self.bins])
@@ -52,10 +53,21 @@ class Bins(NamedTuple):
             raise InputError(
                 f"model {self.name} has no bin for l = {engineering(length)} and w/nf = {engineering(width)}; "
                 f"its bins cover l {lengths}, and {'at this length ' * bool(at_length)}w/nf {widths}. "
-                f"Correct the size, and check its unit against `.option scale`"
+                f"{self._remedy(length / scale, whole_width / scale, fingers, scale)}"
             )
         above = [each for each in touching if self.is_in_subcircuit and each.covers(length, width, False)]
         return (above or touching)[0].name
+
+    def _remedy(self, length: float, width: float, fingers: float, scale: float) -> str:
+        """What to write for a card's size that is in no bin. The usual slip is microns for metres, or the reverse."""
+        unit = {"1": "metres", "1µ": "microns"}.get(engineering(scale), f"units of {engineering(scale)}m")
+        slip = 1e-6 if unit == "metres" else 1e6
+        for for_length, for_width in (slip, slip), (slip, 1.0), (1.0, slip):
+            if any(b.covers(length * for_length * scale, width * for_width * scale / fingers) for b in self.bins):
+                sizes = ("w", width * for_width), ("l", length * for_length)
+                texts = [f"{key}={x * 1e6:g}u" if unit == "metres" else f"{key}={x:g}" for key, x in sizes]
+                return f"Sizes are written in {unit} here: write {' '.join(texts)}"
+        return f"Correct the size, which is written in {unit} here"
 
 
 class BinChoice:
@@ -65,12 +77,19 @@ class BinChoice:
     """
 
     def __init__(
-        self, part: str, place: Place, among: Bins, size: Mapping[str, Term], corner: Mapping[str, float | str]
+        self,
+        part: str,
+        place: Place,
+        among: Bins,
+        size: Mapping[str, Term],
+        scale: float,
+        corner: Mapping[str, float | str],
     ) -> None:
         self.part = part
         self.place = place
         self._among = among
         self._size = size
+        self._scale = scale
         self.inputs = [leaf.name for leaf in leaves(size.values()) if isinstance(leaf, RuntimeParameter)]
         self.inputs += [f"{part}:{key}" for key in size]
         self.chosen = self.at(corner)
@@ -84,7 +103,7 @@ class BinChoice:
         size = {key: float(corner.get(f"{self.part}:{key}", substitute(x, read))) for key, x in self._size.items()}
         if small := [key for key, value in size.items() if not value > 0]:
             raise InputError(f"{small[0]} is {size[small[0]]:g}, and must be above zero; correct the card")
-        return self._among.choose(size["l"], size["w"] / size.get("nf", 1.0))
+        return self._among.choose(size["l"], size["w"], size.get("nf", 1.0), self._scale)
 
 
 def read_bins(name: str, home: Scope) -> Bins:

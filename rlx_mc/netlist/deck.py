@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from rlx_mc.errors import InputError, Place
-from rlx_mc.netlist import directives, libraries, title
+from rlx_mc.netlist import conflicts, directives, libraries, title
 from rlx_mc.netlist.cards import Card, split_cards
 from rlx_mc.netlist.conditionals import take_branches
 from rlx_mc.netlist.definitions import Definition, gather
@@ -120,6 +120,7 @@ class Deck:
                 with directives.reading(card, scope, self.errors) as fields:
                     read_sampling(fields)
         scope.forget()
+        conflicts.note_overridden_parameters(scope)
         self.directives = [Fields(c, scope, c in scripted) for c in cards if c.keyword in directives.FOR_ANALYSES]
 
     def parts(self) -> Iterator[Fields]:
@@ -132,6 +133,7 @@ class Deck:
             if found > most:
                 raise InputError(f"the netlist expands to more than the limit of {most:,} {what}; simplify it", place)
         yield from hierarchy.parts(self.scope)
+        conflicts.check_scale(self.scope, hierarchy.places_pdk_parts)
         yield from options.shunts(self.scope)
         yield from setpoints(self.directives)
         if not self.errors and (absent := [name for name in shared.overrides if not name.startswith("model ")]):

@@ -165,7 +165,9 @@ class Fields(Cursor):
         shared = self.scope.globals
         altered = shared.overrides.get(self.name, {})
         size = {key: altered[key](value) if key in altered else value for key, value in size.items()}
-        shared.bin_choices.append(choice := BinChoice(self.name, self.card.place, bins, size, shared.corner))
+        scale = float(shared.options.get("scale", 1.0))
+        choice = BinChoice(self.name, self.scope.users_place(self.card.place), bins, size, scale, shared.corner)
+        shared.bin_choices.append(choice)
         return self.model_named(choice.chosen, *kinds)
 
     def model_named(self, name: str, *kinds: str) -> Model:

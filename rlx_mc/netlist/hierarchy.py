@@ -11,8 +11,10 @@ from rlx_mc.netlist.conditionals import take_branches
 from rlx_mc.netlist.cursor import Cursor
 from rlx_mc.netlist.definitions import Definition
 from rlx_mc.netlist.dialects import rules
-from rlx_mc.netlist.expressions.syntax import Literal, Tree, names_in
+from rlx_mc.netlist.expressions.syntax import Literal, Name, Tree, names_in
+from rlx_mc.netlist.expressions.terms import Term
 from rlx_mc.netlist.fields import Fields
+from rlx_mc.netlist.numbers import number
 from rlx_mc.netlist.scope import MAX_OPERATIONS, Owner, Parameter, Scope, located
 
 MAX_PARTS = 500_000
@@ -40,6 +42,7 @@ class Hierarchy:
         self._left = left
         self._errors = errors
         self._sizes: dict[Definition, Size] = {}
+        self.places_pdk_parts = False
 
     def size(self, definition: Definition, depth: int = 0) -> Size:
         """The size that `definition` would expand to with every branch taken."""
@@ -79,16 +82,22 @@ class Hierarchy:
             with located(call.card.place, call.name):
                 scope, undeclared = _instantiate(call)
         except InputError as error:
-            self._errors.append(error)
+            self._errors.append(call.scope.for_user(error))
             return
+        header = scope.definition.header
+        self.places_pdk_parts = self.places_pdk_parts or bool(header and scope.globals.files.is_in_pdk(header.place))
         self._left += directives.inside_subcircuit(scope, self._errors)
         yield from self.parts(scope)
+        _note_shadowed_fields(call, scope)
         for name in (name for name in undeclared if not scope.parameters[name].uses):
             # Schematic editors pass on fields that a model lacks, so only a likely slip is an error.
             unset = [key for key, parameter in scope.parameters.items() if parameter.card is not call.card]
             if hint := suggestion(name, unset, likeness=0.75):
                 self._errors.append(call.card.error(f"the subcircuit has no parameter {name}.{hint}"))
-            scope.globals.note(f"{call.card.place}: the subcircuit has no parameter {name}, so it changes nothing")
+            remedy = "; for copies in parallel, write m=" * (name in _COUNTS)
+            scope.globals.note(
+                f"{call.card.place}: the subcircuit has no parameter {name}, so it changes nothing{remedy}"
+            )
 
 
 def _renamed_coupling(card: Card, seen: dict[str, Card]) -> Card:
@@ -125,16 +134,19 @@ def _instantiate(call: Fields) -> tuple[Scope, list[str]]:
         raise InputError(f"subcircuit {name} has {len(pins)} pins ({' '.join(pins)}), and {len(nodes)} are given")
 
     scope = Scope(definition, caller.globals, caller, f"{call.name}.")
+    scope.call = call.card
     nodes += [*optional.values()][len(nodes) - len(pins) :]
     for pin, node in zip([*pins, *optional], map(caller.node, nodes), strict=True):
         if scope.ports.setdefault(pin, node) != node or (pin == "0" and node != pin):
             raise InputError(f"pin {pin} of {name} would join {node} to another node; give each pin its own name")
     given = call.assignments()
+    copies = given.get("m")
     scope.multiplier = caller.multiplier
     if "m" in given and "m" not in defaults and not _takes_m_as_parameter(scope, call):
         scope.multiplier *= caller.evaluate(given.pop("m"), Owner(f"{call.name}:m"))
     undeclared = [key for key in given if key not in defaults and key not in scope.parameters]
-    undeclared = [key for key in undeclared if not (key in _COUNTS and caller.globals.files.has_pdk)]
+    if caller.globals.files.has_pdk:
+        undeclared = [key for key in undeclared if not (key in _COUNTS and _adds_no_copies(given[key], copies))]
     for trees, home, card in ((defaults, scope, header), (given, caller, call.card)):
         for key, tree in trees.items():
             if home is caller or key not in scope.parameters:
@@ -143,6 +155,11 @@ def _instantiate(call: Fields) -> tuple[Scope, list[str]]:
     if definition.conditional:
         take_branches(scope)
     return scope, undeclared
+
+
+def _adds_no_copies(count: Tree, copies: Tree | None) -> bool:
+    """Whether a field like mult= is 1, or repeats the `copies` of m=."""
+    return count == copies or (isinstance(count, Literal) and number(count.text) == 1)
 
 
 def _link_fields(scope: Scope, given: dict[str, Tree]) -> None:
@@ -161,6 +178,38 @@ def _link_fields(scope: Scope, given: dict[str, Tree]) -> None:
             line = scope.parameters[key].scope = Scope(Definition(), scope.globals, caller, caller.prefix)
             line.ports = caller.ports
             line.parameters = own
+
+
+def _note_shadowed_fields(call: Fields, scope: Scope) -> None:
+    """Warns where a field read the caller's parameter, and ngspice would read another value from the instance."""
+    files = scope.globals.files
+    place = call.card.place
+    if "ngspice" not in call.dialect.candidates or files.is_in_pdk(place) or place.source in files.libraries:
+        return
+    for key, field in scope.parameters.items():
+        if field.card is not call.card or not field.uses:
+            continue
+        for name in sorted((names_in(field.tree) & scope.parameters.keys()) - {key}):
+            own = scope.parameters[name]
+            read = _value_read(name, field.scope)
+            is_passed_on = own.tree == Name(name)
+            if read is not None and not is_passed_on and read != _value_read(name, scope):
+                scope.globals.note(
+                    f"{place}: in {key}=, {name} is read as the parameter outside the instance, and ngspice would "
+                    f"take the instance's own {name}; rename the parameter"
+                )
+
+
+def _value_read(name: str, scope: Scope) -> Term | None:
+    """The value of the parameter `name` in `scope`, if it is known without a new use, which could draw again."""
+    for home in scope.outward():
+        if name in home.fixed:
+            return home.fixed[name]
+        if parameter := home.parameters.get(name):
+            if parameter.term is None and isinstance(parameter.tree, Literal):
+                return number(parameter.tree.text)
+            return parameter.term
+    return None
 
 
 def _takes_m_as_parameter(scope: Scope, call: Fields) -> bool:

@@ -113,6 +113,8 @@ def _home(name: str, scope: Scope, beyond: Scope | None = None) -> Scope:
     known = [known for home in scope.enclosing() for known in home.definition.models]
     if any(name in home.definition.bins for home in scope.enclosing()):
         raise InputError(f"model {name} is binned by size, which only a MOSFET's may be; name one of its bins")
+    if any(name in home.definition.subcircuits for home in scope.enclosing()):
+        raise InputError(f"{name} is a subcircuit, not a model; place it with a name that starts with X")
     raise scope.globals.undefined("model", name, known)
 
 

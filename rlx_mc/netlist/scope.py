@@ -65,6 +65,7 @@ class Globals:
         self.wired: dict[str, None] = {}  # every node that a part has named so far
         self.temperature: Term = 27.0
         self.options: dict[str, float | str] = {}
+        self.scales: dict[Place, float] = {}  # what each `.option scale` says
         self.tracks: dict[str, Variable] = {}  # the draws of DEV/n and LOT/n
         self.covariances: list[float] = []  # of what .sampling lists, row by row
         self.distributions: dict[str, Card] = {}
@@ -79,7 +80,7 @@ class Globals:
         self.function_names: set[str] = set()
         self.names_read: set[str] = set()  # of top-level parameters, and temp
         self.corner: Mapping[str, float | str] = {}  # the values at which bins are chosen
-        self.transistors: dict[str, str] = {}  # the MOSFET of each instance that has just one
+        self.transistors: dict[str, str] = {}  # the transistor of each instance that has just one
         self.bin_choices: list[BinChoice] = []
         # What is parsed once for all instances of a subcircuit.
         self.model_readings: dict[Card, Any] = {}
@@ -173,6 +174,7 @@ class Scope:
         self.globals = shared
         self.caller = caller
         self.prefix = prefix
+        self.call: Card | None = None  # the X line
         self.ports: dict[str, str] = {}
         self.multiplier: Term = 1.0
         self.parameters: dict[str, Parameter] = {}
@@ -217,6 +219,17 @@ class Scope:
             if wanted and scope.definition.original is wanted.original:
                 yield scope
                 wanted = wanted.parent
+
+    def users_place(self, place: Place) -> Place:
+        """`place`, or if that is in a PDK, the X line that leads there from outside it."""
+        places = [place, *[scope.call.place for scope in self.outward() if scope.call]]
+        return next((each for each in places if not self.globals.files.is_in_pdk(each)), place)
+
+    def for_user(self, error: InputError) -> InputError:
+        """`error` at the line that the user can change."""
+        if not error.place or (place := self.users_place(error.place)) == error.place:
+            return error
+        return InputError(f"{error.message} (found at {error.place})", place)
 
     def node(self, name: str) -> str:
         """The hierarchical name of the node that is called `name` here."""

@@ -201,3 +201,84 @@ def test_the_example_runs_on_an_install_of_that_shape(tmp_path, monkeypatch):
     fast, slow = (result.at(lib=name, temp=85)["v(bias)"].nominal for name in ("ff_mm", "ss_mm"))
     assert slow - fast == pytest.approx(0.04, abs=0.004)
     assert {*list(result.causes("offset", lib="tt_mm", temp=85).instances)[:2]} == {"xm1", "xm2"}
+
+
+IN_METRES = """.param sw_stat_mismatch=0 offset=-1k
+.subckt fet d g w=1e-5 l=2.8e-7
+m0 d g 0 0 core w={w} l={l}
+.ends
+.model core.1 nmos lmin=0.28u lmax=2u wmin=0.2u wmax=20u
+"""
+
+
+@pytest.fixture
+def _in_metres(tmp_path):
+    (tmp_path / "metres.inc").write_text(IN_METRES)
+
+
+@pytest.mark.usefixtures("_in_metres")
+@pytest.mark.parametrize(
+    ("cards", "words"),
+    [
+        (
+            "X1 d g fet w=1 l=0.28\n.include metres.inc",
+            r"x1.m0: .*in metres here: write w=1u l=0.28u \(found at .*inc:3",
+        ),
+        ("X1 d g fet w=1 l=1u\n.include metres.inc", "write w=1u l=1u"),
+        ("X1 d g 0 0 nfet w=2u l=1.5u\n.lib pdk.lib tt", "in microns here: write w=2 l=1.5"),
+        ("X1 d g 0 0 nfet w=200 l=1\n.lib pdk.lib tt", "Correct the size, which is written in microns"),
+        ("X1 d g 0 0 nfet w=0\n.lib pdk.lib tt", "above zero.*found at .*devices.spice"),
+        (".option scale=1u\nX1 d g fet w=1 l=0.28\n.include metres.inc", "contradicts the PDK, whose .* take metres"),
+        (".option scale=1\nX1 d g 0 0 nfet\n.lib pdk.lib tt", r"sets scale=1µ at .*devices.spice:2; .* as w=1$"),
+        ("M1 d g 0 0 nfet w=1 l=1\n.lib pdk.lib tt", "nfet is a subcircuit, .* starts with X"),
+    ],
+)
+def test_a_slip_with_a_pdk_is_refused_at_the_users_line(netlist, cards, words):
+    with pytest.raises(InputError, match=rf"^\S*circuit.cir:2: .*{words}"):
+        Circuit(netlist(cards))
+
+
+@pytest.mark.usefixtures("_in_metres")
+@pytest.mark.parametrize(
+    "cards",
+    [
+        ".lib pdk.lib tt\n.option scale=1e-6\nX1 d g 0 0 nfet",
+        ".include metres.inc\n.option scale=1\nX1 d g fet",
+        ".include metres.inc\n.option scale=1u\nM1 d g 0 0 core w=1 l=1",
+        ".param sw_stat_mismatch={0.0} offset=-1000\n.include metres.inc\nX1 d g fet",
+        ".param mc_mm_switch=1\n.lib pdk.lib tt\n.param mc_mm_switch=1\nX1 d g 0 0 nfet",
+        ".include metres.inc\nX1 d g fet mult=4 m=4\nX2 d g fet mult=1",
+        ".lib pdk.lib tt\n.param L=1\nX1 d g 0 0 nfet l={L} w={2*L}\nX2 d g 0 0 nfet l=1 w={2*L}",
+        ".lib pdk.lib tt\n.param W=1\nX1 d g 0 0 nfet l=1 w=2 ad={W*0.29}",
+    ],
+)
+def test_what_agrees_with_a_pdk_gets_no_warning(netlist, cards):
+    assert Circuit(netlist(cards)).notes == []
+
+
+def test_a_parameter_that_a_library_overrides_gets_a_warning(netlist):
+    path = netlist(".param mc_mm_switch=1\n.lib pdk.lib tt\nX1 d g 0 0 nfet")
+    (note,) = Circuit(path).notes
+    assert all(words in note for words in ("circuit.cir:2: ", "pdk.lib:2", "below", "--set mc_mm_switch"))
+    assert Circuit(path, runtime_parameters=["mc_mm_switch"]).notes == []
+
+
+@pytest.mark.parametrize("length", ["l=1", ""])
+def test_a_field_that_ngspice_reads_otherwise_gets_a_warning(netlist, length):
+    circuit = Circuit(netlist(f".lib pdk.lib tt\n.param L=0.5\nX1 d g 0 0 nfet {length} w={{10*L}}"))
+    (note,) = circuit.notes
+    assert "circuit.cir:4: in w=, l is read as the parameter" in note
+    assert circuit.parts["x1.mnfet"].parameters["w"] == pytest.approx(5e-6)
+
+
+@pytest.mark.usefixtures("_in_metres")
+def test_a_count_that_nothing_reads_gets_a_warning(netlist):
+    (note,) = Circuit(netlist(".include metres.inc\nX1 d g fet mult=4")).notes
+    assert "no parameter mult" in note
+
+
+def test_an_instance_stands_for_its_one_bipolar_transistor(run):
+    cards = ".subckt bjt c b\nQ0 c b 0 q\n.model q npn\n.ends\nVc c 0 2\nIb 0 b 1u\nX1 c b bjt"
+    assert run(cards, probes=["ic(X1)"])["ic(x1)"].nominal == pytest.approx(1e-4, rel=1e-3)
+    with pytest.raises(InputError, match=r"x1 is an instance of a subcircuit; name a part in it \(x1.q0\)"):
+        run(cards, probes=["i(X1)"])

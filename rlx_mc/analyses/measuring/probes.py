@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rlx_mc.analyses.measuring import device_outputs, phasors
 from rlx_mc.circuit.network import Network
-from rlx_mc.errors import InputError, Place, suggestion
+from rlx_mc.errors import InputError, Place, listing, suggestion
 from rlx_mc.netlist.expressions import builtins
 from rlx_mc.netlist.expressions.syntax import OUTPUT, Apply, Name, Reference, Tree, parse
 from rlx_mc.netlist.expressions.terms import Call, Signal, Term, call, leaves
@@ -55,6 +55,9 @@ class Probe(NamedTuple):
                 continue
             for name in signal.names:
                 if name not in known:
+                    if kind == "part" and (inside := [other for other in parts if other.startswith(f"{name}.")]):
+                        remedy = f"name a part in it ({listing(inside, 6)}), or put a 0 V source in series with a pin"
+                        raise InputError(f"{signal}: {name} is an instance of a subcircuit; {remedy}", self.place)
                     raise InputError(f"{signal}: there is no {kind} {name}.{suggestion(name, known)}", self.place)
             if kind == "part" and len(signal.names) > 1:
                 raise InputError(f"{signal}: a current or a power is that of one part", self.place)
@@ -114,7 +117,7 @@ class _ProbeReader:
     def _rewritten(self, tree: Tree) -> Tree:
         if isinstance(tree, Reference) and tree.function.startswith(OUTPUT):
             return self._output(tree.function[1:], tree.names[0])
-        if isinstance(tree, Reference) and tree.function in ("id", "ig", "is", "ib"):
+        if isinstance(tree, Reference) and tree.function in ("id", "ig", "is", "ib", "ic", "ie"):
             name = dotted(tree.names[0])
             tree = tree._replace(
                 names=(self._fields.scope.globals.transistors.get(name, tree.names[0]), *tree.names[1:])

@@ -105,7 +105,7 @@ def _read_classic(fields: Fields, nodes: dict[str, str], model: Model, device: t
     parameters["nlev"] = fet.read_noise_level(parameters)
     require_positive(parameters, "l", "w", "phi", "pb")
     if min(map(nominal, mos.effective_size(parameters))) <= 0:
-        raise InputError("the model's ld or wd leaves no channel; give a larger l or w, and check `.option scale`")
+        raise InputError("the model's ld or wd leaves no channel; give a larger l or w, and check their unit")
     has_process = parameters["nsub"] is not None and parameters["tox"] != 0
     if has_process and nominal(parameters["nsub"]) * 1e6 <= mos.INTRINSIC:
         raise model.card.error(f"model {model.name}: nsub is below the intrinsic density; it is given in cm⁻³")

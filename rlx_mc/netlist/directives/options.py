@@ -124,6 +124,8 @@ def _read_option(fields: Fields, key: str, has_value: bool) -> None:
         value = shared.options[key] = fields.number(key)
         if value < (-273.15 if key == "tnom" else 0) or (value == 0 and key in ("reltol", "scale", "defl", "defw")):
             raise InputError(f"{key} cannot be {value:g}; give a larger value")
+        if key == "scale":
+            shared.scales[fields.card.place] = value
 
 
 def _check_spelling(fields: Fields, key: str, is_listed: bool) -> None:
