@@ -123,7 +123,7 @@ def test_library_sections_call_each_other(tmp_path, netlist):
     sections = ".lib slow\n.param k=2\n.lib 'p.lib' base\n.endl\n.lib fast\n.param k=3\n.endl\n"
     saved(tmp_path, sections + ".LIB Base\nR1 a 0 {k}\n.ENDL Base\n", "p.lib")
     assert resistances(netlist(".lib p.lib SLOW")) == {"r1": 2}
-    with pytest.raises(InputError, match=r"no section slw\. Did you mean slow"):
+    with pytest.raises(InputError, match=r"no section slw; it has slow, fast, base\. Did you mean slow"):
         Circuit(netlist(".lib p.lib slw"))
 
 
