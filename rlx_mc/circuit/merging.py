@@ -117,8 +117,7 @@ class _Merger:
         if not zeros or (case := (part.device, *zeros)) in self._checked:
             return
         self._checked.add(case)
-        if _is_special(part, zeros):
-            odd = [key for key in zeros if _is_special(part, [key])] or zeros
+        if odd := special_zeros(part, zeros):
             raise _refusal(f"{listing(odd)} of {part.name} is 0 in only some, which changes its equations", part.place)
 
 
@@ -135,6 +134,11 @@ def _nominal(value: Any) -> Any:
     if isinstance(value, tuple):
         return tuple(map(_nominal, value))
     return substitute(value, lambda leaf: leaf if isinstance(leaf, Signal) else getattr(leaf, "default", 0.0))
+
+
+def special_zeros(part: Part, zeros: list[str]) -> list[str]:
+    """Those of the part's `zeros` that its device must know to be 0 while it is traced."""
+    return ([key for key in zeros if _is_special(part, [key])] or zeros) if _is_special(part, zeros) else []
 
 
 def _is_special(part: Part, zeros: list[str]) -> bool:

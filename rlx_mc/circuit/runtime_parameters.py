@@ -72,6 +72,10 @@ def make_settable(circuit: Circuit, name: str, is_swept: bool = False) -> None:
         if not is_swept and part.parameters.get("waveform") and not key:
             raise InputError(f"{name} has a waveform, so no one value can be set; write that with a .param, and set it")
         target = key or part.device.principal
+        if isinstance(part.parameters[target], str):
+            raise InputError(f"{target} chooses between equations, and cannot be set; write it in the netlist")
+        if target in part.parameters.get("settled", "").split():
+            raise InputError(f"other values of {part.name} follow from {target}; write it with a .param, and set that")
         runtime_parameter = RuntimeParameter(name, math.nan)
         value = _value(part, target)
         moved: Term = runtime_parameter

@@ -50,6 +50,10 @@ def apply_rules(
     ruled = {}
     for (name, key), rule in last.items():
         part = parts[name]
+        if key in part.parameters.get("settled", "").split():
+            raise InputError(
+                f"other values of {name} follow from {key}; write its tolerance in the netlist", rule.place
+            )
         variable = name if key == part.device.principal or not rule.parameter else f"{name}:{key}"
         mean = part.parameters[key] = centre(part.parameters[key])
         ruled[name, key] = variable, rule

@@ -59,6 +59,7 @@ class Device(ABC):
     # Its equations are a subroutine, and take longer than the solve. Its parts share a loop even if only some of them
     # have a parameter that is zero, and its inner nodes lie behind small resistances.
     is_large: ClassVar[bool] = False
+    omits_zeros: ClassVar[bool] = False  # it takes some parameters that are 0 for absent, rather than for small
     multiplier: Num  # the circuit scales every flow by the part's `m`, so a device describes just one
 
     def __init__(self, p: Parameters) -> None:
@@ -79,8 +80,12 @@ class Device(ABC):
         return cls.principal
 
     @classmethod  # noqa: B027
+    def check(cls, p: Parameters) -> None:
+        """Refuses values that have no meaning. `p` has plain numbers: the nominal ones at one corner of a run."""
+
+    @classmethod  # noqa: B027
     def link(cls, part: Part, parts: Mapping[str, Part]) -> None:
-        """Adds to `part.parameters` what it needs of other parts, once their tolerances are in place."""
+        """Adds to `part.parameters` what follows from its final values, or from those of other parts."""
 
     @classmethod
     def part(cls, fields: Fields, nodes: dict[str, str], parameters: Parameters, model: Model | None = None) -> Part:

@@ -1,7 +1,8 @@
 """Model parameters that are not quantities: those that choose a form of the equations, and those that do nothing."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
+from rlx_mc.netlist.expressions.terms import Formula, RuntimeParameter, leaves
 from rlx_mc.netlist.fields import Fields
 from rlx_mc.netlist.models import Model
 
@@ -15,6 +16,19 @@ def read_mode(model: Model, key: str, supported: Collection[int], default: int =
             f"model {model.name}: rlxmc does not support {written}; it takes {key}={' or '.join(map(str, supported))}"
         )
     return f"{value:g}"
+
+
+def read_fixed(model: Model, key: str, default: float) -> float:
+    """The value of a number that chooses between equations, such as `level`. One that varies is refused."""
+    value = model.parameters.get(key, default)
+    if isinstance(value, Formula):
+        raise model.card.error(f"model {model.name}: {key} chooses between equations, and cannot vary")
+    return value
+
+
+def is_settable(values: Iterable[object]) -> bool:
+    """Whether a run may move any of `values` from where the netlist has it, so that `nominal` says nothing of it."""
+    return any(isinstance(leaf, RuntimeParameter) for leaf in leaves(values))
 
 
 def without(model: Model, keys: Collection[str]) -> Model:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from rlx_mc import settings
 from rlx_mc.analyses.schedule import Schedule
+from rlx_mc.circuit.checking import ValueChecks
 from rlx_mc.circuit.circuit import Circuit
 from rlx_mc.circuit.merging import VARIANT
 from rlx_mc.circuit.runtime_parameters import allow_shorts, make_settable
@@ -56,6 +57,7 @@ class Setups:
         self._rules = read_rules(given["tolerances"])
         self._compilations: dict[object, list[Compiled]] = {}
         self._pilots: dict[Compiled, Pilots] = {}
+        self._checks: dict[Compiled, ValueChecks] = {}
         self._watcher = watcher
 
     def having(self, values: Entries, tolerances: Entries) -> Setup:
@@ -74,6 +76,7 @@ class Setups:
         compiled = next((found for found in alike if _serves(found.simulation.circuit, lists)), None)
         if compiled is None:
             alike.append(compiled := self._compile(rules, lists))
+            self._checks[compiled] = ValueChecks(compiled.simulation.circuit.parts.values())
         simulation = compiled.simulation
         circuit = compiled.simulation.circuit
         corners = combinations({name: x for name, x in (circuit.deck.steps | lists).items() if name not in fixed})
@@ -82,9 +85,12 @@ class Setups:
         for corner in corners:
             with _at(corner):
                 at = fixed | corner
-                if dc := cast("Dc | None", simulation.schedule.analyses.get("dc")):
-                    circuit.variants.check_sweep(at, dict(dc.sweeps(at)))
+                dc = cast("Dc | None", simulation.schedule.analyses.get("dc"))
+                sweeps = dict(dc.sweeps(at)) if dc else {}
+                if sweeps:
+                    circuit.variants.check_sweep(at, sweeps)
                 at[VARIANT.name] = circuit.variants.number(at)
+                self._checks[compiled].check(limits | at, sweeps)
                 runtime_parameters = simulation.runtime_parameters(limits | at)
                 nominals.append(Nominal(simulation, compiled.nominal_solver, runtime_parameters))
         compiled.first = compiled.first or nominals

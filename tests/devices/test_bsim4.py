@@ -72,6 +72,7 @@ class Linearised:
     """One part at fixed terminal voltages, solved in plain numbers so that nothing needs compiling."""
 
     def __init__(self, part, point):
+        part.device.link(part, {})
         p = {key: nominal(value) if isinstance(value, Formula) else value for key, value in part.parameters.items()}
         device = part.device(p)
         volts = dict(point)

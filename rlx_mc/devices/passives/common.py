@@ -6,10 +6,11 @@ from functools import partial
 from typing import Any
 
 from rlx_mc.devices.base import COMMON, model_parameters
-from rlx_mc.devices.modes import without_foreign
+from rlx_mc.devices.modes import is_settable, without_foreign
 from rlx_mc.devices.ngspice.element import Element
 from rlx_mc.devices.options import read_options
 from rlx_mc.errors import InputError
+from rlx_mc.jit import Num
 from rlx_mc.jit import functions as f
 from rlx_mc.netlist.dialects import rules
 from rlx_mc.netlist.expressions.terms import Signal, Term, call, nominal
@@ -119,9 +120,16 @@ def _etched_size(fields: Fields, g: dict[str, Any]) -> tuple[Term, Term]:
     sides = 2 if "rsh" in g and not is_all_round else 1
     length = (g["l"] * scale if "l" in g else _SIZES["defw"]) - sides * (g["narrow"] if is_all_round else g["short"])
     width = (g["w"] * scale if "w" in g else g["defw"]) - sides * g["narrow"]
-    if min(nominal(length), nominal(width)) <= 0:
-        raise InputError("no length or width is left after `short` and `narrow`; check l and w")
+    _left_over(min(nominal(length), nominal(width)))
+    length, width = (call(_left_over, size) if is_settable([size]) else size for size in (length, width))
     return length, width
+
+
+def _left_over(size: Num) -> Num:
+    """`size`, which is checked wherever it is a number: as it is read, and at each corner."""
+    if isinstance(size, float) and size <= 0:
+        raise InputError("no length or width is left after `short` and `narrow`; check l and w")
+    return size
 
 
 def _from_geometry(fields: Fields, g: dict[str, Any]) -> Term | None:

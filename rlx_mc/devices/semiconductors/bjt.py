@@ -3,7 +3,7 @@
 import math
 
 from rlx_mc.devices.base import Device, Parameters, Part, model_parameters, note_unpublished
-from rlx_mc.devices.modes import read_mode, without, without_foreign, without_zeros
+from rlx_mc.devices.modes import read_fixed, read_mode, without, without_foreign, without_zeros
 from rlx_mc.devices.ngspice.element import Element
 from rlx_mc.devices.physics import LinearScaling, TemperatureScaling, flicker_noise, positive_power, shot_noise
 from rlx_mc.devices.port import Port
@@ -25,7 +25,6 @@ from rlx_mc.devices.semiconductors.junction import Avalanche, Depletion, Junctio
 from rlx_mc.jit import Num, is_zero, primal
 from rlx_mc.jit import functions as f
 from rlx_mc.netlist.dialects import rules
-from rlx_mc.netlist.expressions.terms import nominal
 from rlx_mc.netlist.fields import Fields
 from rlx_mc.netlist.scope import GROUND
 
@@ -64,12 +63,11 @@ def read(fields: Fields) -> Part:
     model = without_zeros(without(without_foreign(fields, model, _FOREIGN), _DORMANT), ("ibc",))
     parameters = model_parameters(fields, model, MODEL, _ALIASES) | read_instance(fields, ("area",), voltages=2)
     parameters |= {key: read_mode(model, key, (0, 1)) for key in ("tlev", "tlevc")}
-    require_positive(parameters, "area", "bf", "br", "nf", "nr", "ne", "nc", "ns", "vje", "vjc", "vjs")
-    require_positive(parameters, "nbvcbo", "ibvbe", "nbvbe")
+    Bipolar.check(parameters)
     note_unpublished(fields, model, "bvcbo", "bvbe")
     is_lateral = model.kind == "lpnp" or (model.kind == "pnp" and model.dialect[rules.PNP_IS_LATERAL])
-    if (subs := parameters.pop("subs")) is not None:
-        is_lateral = nominal(subs) < 0
+    if parameters.pop("subs") is not None:
+        is_lateral = read_fixed(model, "subs", 1.0) < 0
     form = {"polarity": "n" if model.kind == "npn" else "p", "geometry": "lateral" if is_lateral else "vertical"}
     return Bipolar.part(fields, nodes, parameters | form, model)
 
@@ -89,7 +87,13 @@ class Bipolar(Device):
     """The Gummel-Poon transistor, with excess phase, a substrate junction and LTspice's breakdown."""
 
     has_only_junctions = True
+    omits_zeros = True
     terminals = ("c", "b", "e", "s")
+
+    @classmethod
+    def check(cls, p: Parameters) -> None:
+        require_positive(p, "area", "bf", "br", "nf", "nr", "ne", "nc", "ns", "vje", "vjc", "vjs")
+        require_positive(p, "nbvcbo", "ibvbe", "nbvbe")
 
     def __init__(self, p: Parameters) -> None:
         scaling = TemperatureScaling(p)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 from rlx_mc.devices.base import COMMON, Parameters
+from rlx_mc.devices.modes import read_fixed
 from rlx_mc.devices.ngspice.deck import assignments, text_of
 from rlx_mc.devices.ngspice.element import Element
 from rlx_mc.devices.physics import thermal_noise
@@ -83,7 +84,7 @@ def read_instance(
 
 def require_level(model: Model, supported: Collection[int], names: Mapping[int, str]) -> int:
     """The model's level. One that is not supported is refused, by its name if `names` has it."""
-    level = nominal(model.parameters.get("level", 1.0))
+    level = read_fixed(model, "level", 1.0)
     if level not in supported:
         name = f" ({names[int(level)]})" if level in names else ""
         raise model.card.error(

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from rlx_mc.devices.base import Device, Parameters, Part, model_parameters, note_unpublished
-from rlx_mc.devices.modes import read_mode, without, without_foreign, without_zeros
+from rlx_mc.devices.modes import is_settable, read_mode, without, without_foreign, without_zeros
 from rlx_mc.devices.ngspice.element import Element
 from rlx_mc.devices.ngspice.spelling import fill
 from rlx_mc.devices.physics import ROOM, LinearScaling, TemperatureScaling, flicker_noise, shot_noise
@@ -30,7 +30,7 @@ from rlx_mc.errors import InputError
 from rlx_mc.jit import Num, is_zero, primal
 from rlx_mc.jit import functions as f
 from rlx_mc.netlist.dialects import rules
-from rlx_mc.netlist.expressions.terms import nominal
+from rlx_mc.netlist.expressions.terms import Formula, nominal
 from rlx_mc.netlist.fields import Fields
 from rlx_mc.netlist.models import Model
 from rlx_mc.netlist.scope import GROUND
@@ -67,7 +67,8 @@ def read(fields: Fields) -> Part:
     parameters |= read_instance(fields, sizes, voltages=1, readers={"n": partial(_read_stack, fields)})
     parameters["level"] = "3" if is_geometric else None
     parameters |= {key: "1" if read_mode(model, key, (0, 1)) == "1" else None for key in ("tlev", "tlevc")}
-    parameters |= {key: 0.0 for key in ("ikf", "ikr") if 0 < nominal(parameters[key]) < NO_AMPERES}
+    fixed_knees = [key for key in ("ikf", "ikr") if not is_settable([parameters[key]])]
+    parameters |= {key: 0.0 for key in fixed_knees if 0 < nominal(parameters[key]) < NO_AMPERES}
     if is_geometric:
         _scale_sizes(fields, parameters)
     parameters |= _dialects_equations(fields, model, parameters)
@@ -86,7 +87,8 @@ def _scale_sizes(fields: Fields, p: dict[str, Any]) -> None:
         p |= {"area": length * width, "pj": 2 * (length + width)}
     scale = float(fields.scope.globals.options.get("scale", 1.0))
     p |= {"area": p["area"] * scale**2, "pj": p["pj"] * scale}
-    if abs(nominal(p["rs"])) < _LEAST_OHMS * nominal(p["area"]):
+    may_grow = isinstance(p["rs"], Formula) and (is_settable([p["rs"]]) or nominal(p["rs"]) == 0)
+    if not may_grow and abs(nominal(p["rs"])) < _LEAST_OHMS * nominal(p["area"]):
         p["rs"] = 0.0
 
 
@@ -116,6 +118,15 @@ class Diode(Device):
 
     has_only_junctions = True
     is_passive = True
+    omits_zeros = True
+
+    @classmethod
+    def check(cls, p: Parameters) -> None:
+        require_positive(p, "area", "n", "nr", "nbv", "ntun", "vj")
+        tiny = [key for key in ("ikf", "ikr") if 0 < p[key] < NO_AMPERES]
+        tiny += ["rs"] * (p["level"] == "3" and 0 < abs(p["rs"]) < _LEAST_OHMS * p["area"])
+        if tiny:
+            raise InputError(f"so small an {tiny[0]} stands for none, which a run cannot set; write it in the netlist")
 
     def __init__(self, p: Parameters) -> None:
         self.p = p

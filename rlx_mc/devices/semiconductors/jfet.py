@@ -34,7 +34,7 @@ def read(fields: Fields) -> Part:
     model = fields.model("njf", "pjf")
     require_level(model, (1,), {2: "Parker-Skellern"})
     parameters = model_parameters(fields, model, MODEL, _ALIASES) | read_instance(fields, ("area",), voltages=2)
-    require_positive(parameters, "area", "n", "nr", "pb")
+    Jfet.check(parameters)
     form = {"polarity": model.kind[0], "nlev": fet.read_noise_level(parameters)}
     return Jfet.part(fields, nodes, parameters | form, model)
 
@@ -43,6 +43,11 @@ class Jfet(Device):
     """The level 1 junction FET."""
 
     terminals = ("d", "g", "s")
+    omits_zeros = True
+
+    @classmethod
+    def check(cls, p: Parameters) -> None:
+        require_positive(p, "area", "n", "nr", "pb")
 
     def __init__(self, p: Parameters) -> None:
         self.p = p

@@ -8,8 +8,17 @@ from rlx_mc.devices.ngspice.element import Element
 from rlx_mc.devices.physics import CHARGE, TemperatureScaling, band_gap, channel_noise, flicker_noise, thermal_voltage
 from rlx_mc.devices.port import Port
 from rlx_mc.devices.semiconductors import fet, meyer
-from rlx_mc.devices.semiconductors.common import NTypePort, aliases, defaults, given, reciprocal, write_with_model
+from rlx_mc.devices.semiconductors.common import (
+    NTypePort,
+    aliases,
+    defaults,
+    given,
+    reciprocal,
+    require_positive,
+    write_with_model,
+)
 from rlx_mc.devices.semiconductors.junction import Depletion, Junction
+from rlx_mc.errors import InputError
 from rlx_mc.jit import Num, is_zero
 from rlx_mc.jit import functions as f
 
@@ -74,6 +83,13 @@ class Mosfet(Device):
 
     terminals = ("d", "g", "s", "b")
     model: ClassVar[dict[str, float | None]]  # the level's own parameters
+    omits_zeros = True
+
+    @classmethod
+    def check(cls, p: Parameters) -> None:
+        require_positive(p, "l", "w", "phi", "pb")
+        if min(effective_size(p)) <= 0:
+            raise InputError("the model's ld or wd leaves no channel; give a larger l or w")
 
     def __init__(self, p: Parameters) -> None:
         self.p = p

@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from rlx_mc.devices.base import Part, model_parameters
+from rlx_mc.devices.modes import read_fixed
 from rlx_mc.devices.semiconductors import fet, mos, vdmos
 from rlx_mc.devices.semiconductors.common import optional_node, read_instance, require_level, require_positive
 from rlx_mc.devices.semiconductors.mos1 import Level1
@@ -64,14 +65,17 @@ def _read_model(fields: Fields) -> Model:
     size = _scaled(fields, fields.preview(("l", "w", "nf", "wnflag")))
     if not {"l", "w"} <= size.keys():
         raise InputError(f"model {bins.name} is binned by size; give l and w")
-    is_by_finger = nominal(size.pop("wnflag", float(fields.scope.globals.options.get("wnflag", 1.0)))) != 0
+    wnflag = size.pop("wnflag", float(fields.scope.globals.options.get("wnflag", 1.0)))
+    if not isinstance(wnflag, float):
+        raise InputError("wnflag chooses how bins are found, and cannot vary")
+    is_by_finger = wnflag != 0
     fingers = size.pop("nf", 1.0)
     return fields.model_for_size(bins, size | {"nf": fingers} if is_by_finger else size, *_KINDS)
 
 
 def _bsim_package(model: Model) -> str:
     """The package that has the equations of `model`, if it is a BSIM model."""
-    level = nominal(model.parameters.get("level", 1.0))
+    level = read_fixed(model, "level", 1.0)
     says_bsim3 = [level in levels for levels in model.dialect.readings(rules.BSIM3_LEVELS).values()]
     is_bsim3 = all(says_bsim3) or (any(says_bsim3) and "vth0" in model.parameters)
     if level not in _BSIM4_LEVELS and not is_bsim3:

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from rlx_mc.devices.base import Device, Parameters, Part, model_parameters, note_unpublished
+from rlx_mc.devices.modes import read_fixed
 from rlx_mc.devices.ngspice.deck import assignments
 from rlx_mc.devices.ngspice.element import Element, volts
 from rlx_mc.devices.physics import TemperatureScaling, channel_noise, flicker_noise
@@ -26,7 +27,6 @@ from rlx_mc.jit import Num, is_zero, primal
 from rlx_mc.jit import functions as f
 from rlx_mc.jit.dual import chain
 from rlx_mc.netlist.dialects import rules
-from rlx_mc.netlist.expressions.terms import nominal
 from rlx_mc.netlist.fields import Fields
 from rlx_mc.netlist.models import Model
 
@@ -44,11 +44,11 @@ _ALIASES = aliases("vt0=vto vth0=vto m=mj pb=vj bex=mu tref=tnom")
 
 def read(fields: Fields, nodes: dict[str, str], model: Model) -> Part:
     parameters: dict[str, Any] = model_parameters(fields, model, MODEL, _ALIASES)
-    parameters |= {"polarity": "p" if nominal(parameters["pchan"]) else "n"} | read_instance(fields, (), voltages=2)
+    parameters |= {"polarity": "p" if read_fixed(model, "pchan", 0.0) else "n"} | read_instance(fields, (), voltages=2)
     if "ksubthres" not in model.parameters:
         parameters["ksubthres"] = 0.0 if "subthres" in model.parameters else fields.assume(rules.VDMOS_KSUBTHRES, model)
     note_unpublished(fields, model, "subthres")
-    require_positive(parameters, "n", "nbv", "vj", "a", "mtriode")
+    Vdmos.check(parameters)
     return Vdmos.part(fields, nodes, parameters, model)
 
 
@@ -56,6 +56,11 @@ class Vdmos(Device):
     """The vertical power MOSFET."""
 
     terminals = ("d", "g", "s")
+    omits_zeros = True
+
+    @classmethod
+    def check(cls, p: Parameters) -> None:
+        require_positive(p, "n", "nbv", "vj", "a", "mtriode")
 
     def __init__(self, p: Parameters) -> None:
         self.p = p

@@ -1,12 +1,15 @@
 """Connects BSIM3's equations to the circuit, and writes the transistor for ngspice."""
 
-from rlx_mc.devices.base import Device, Parameters
+from collections.abc import Mapping
+
+from rlx_mc.devices.base import Device, Parameters, Part
 from rlx_mc.devices.ngspice.element import Element
 from rlx_mc.devices.physics import thermal_noise
 from rlx_mc.devices.port import Port
 from rlx_mc.devices.semiconductors.bsim.limiting import stepped
 from rlx_mc.devices.semiconductors.bsim.replay import write_transistor
-from rlx_mc.devices.semiconductors.bsim3 import INSTANCE_KEYS
+from rlx_mc.devices.semiconductors.bsim.series import load_branch
+from rlx_mc.devices.semiconductors.bsim3 import INSTANCE_KEYS, reading
 from rlx_mc.devices.semiconductors.bsim3.equations import Bsim3Setup, evaluate
 from rlx_mc.devices.semiconductors.bsim3.parameters import MODEL
 from rlx_mc.devices.semiconductors.common import NTypePort
@@ -23,11 +26,23 @@ class Bsim3(Device):
         self.p = p
         self.setup = Bsim3Setup(p)
 
+    @classmethod
+    def check(cls, p: Parameters) -> None:
+        reading.check(p)
+
+    @classmethod
+    def link(cls, part: Part, parts: Mapping[str, Part]) -> None:
+        part.parameters.update(reading.series_forms(part.parameters))
+
     def load(self, net: Port) -> None:
         setup = self.setup
         ntype = NTypePort(net, self.p, "s", "dgb")
-        d = ntype.series("d", setup.drain.conductance)
-        s = ntype.series("s", setup.source.conductance)
+        d, s = (
+            load_branch(net, end, diffusion.ohms, self.p["temp"])
+            if self.p[f"series {end}"] == "branch"
+            else ntype.series(end, diffusion.conductance)
+            for end, diffusion in (("d", setup.drain), ("s", setup.source))
+        )
         vgs = stepped(ntype, "g", s, start=setup.vth0 + 0.1)
         vds = stepped(ntype, d, s, start=0.1)
         vbs = stepped(ntype, "b", s, start=0.0, junction=setup.source.junction)

@@ -19,7 +19,8 @@ class Diffusion:
     def __init__(self, p: Parameters, process: Process, end: str) -> None:
         area = p[f"a{end}"]
         perimeter = p[f"p{end}"]
-        self.conductance = 1 / resistance(p, end) if p[f"has r{end}"] else 0.0
+        self.conductance = 1 / resistance(p, end) if p[f"series {end}"] == "conductance" else 0.0
+        self.ohms = f.maximum(resistance(p, end), 0.0) if p[f"series {end}"] == "branch" else 0.0
 
         thermal = p["nj"] * process.thermal
         saturation = (area * p["js"] + perimeter * p["jsw"]) * _leakage_growth(p, process)

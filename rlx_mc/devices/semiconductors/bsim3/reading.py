@@ -1,18 +1,22 @@
 """Turns a BSIM3 model and a part's card into the device's parameters, and refuses what is not supported."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from rlx_mc.devices.base import model_parameters
-from rlx_mc.devices.modes import read_mode, without, without_foreign, without_zeros
+from rlx_mc.devices.modes import is_settable, read_fixed, read_mode, without, without_foreign, without_zeros
+from rlx_mc.devices.semiconductors.bsim.series import series_form
 from rlx_mc.devices.semiconductors.bsim.sizing import PREFIXES, at_size
 from rlx_mc.devices.semiconductors.bsim3 import parameters as tables
 from rlx_mc.devices.semiconductors.bsim3.diffusions import resistance
 from rlx_mc.devices.semiconductors.bsim3.process import Geometry
 from rlx_mc.devices.semiconductors.common import require_positive
 from rlx_mc.errors import InputError
+from rlx_mc.jit import Num
+from rlx_mc.jit import functions as f
 from rlx_mc.netlist.bins import EDGES
 from rlx_mc.netlist.dialects import rules
-from rlx_mc.netlist.expressions.terms import Formula, nominal
+from rlx_mc.netlist.expressions.terms import Formula, call, nominal
 from rlx_mc.netlist.fields import Fields
 from rlx_mc.netlist.models import Model
 
@@ -30,15 +34,26 @@ def read_parameters(fields: Fields, model: Model, instance: dict[str, Any]) -> d
     p: dict[str, Any] = model_parameters(fields, model, tables.MODEL, tables.ALIASES)
     p |= modes | {"polarity": model.kind[0]}
     p |= {key: value for key, value in _fixed_defaults(p).items() if p[key] is None}
-    require_positive(p, "tox", "toxm", "nj")
     _put_dopings_in_cm(p)
     p |= _read_instance(fields, p, instance)
-    _check_at_size(p)
-    return p | {f"has r{end}": "yes" if nominal(resistance(p, end)) > 0 else None for end in "ds"}
+    if not is_settable(p.values()):  # otherwise it is checked at each corner
+        check(p)
+    return p | {"series d": None, "series s": None}
 
 
-def _check_at_size(terms: dict[str, Any]) -> None:
+def series_forms(p: Mapping[str, Any]) -> dict[str, str | None]:
+    """How the resistances of the drain and the source are connected, given the part's final values."""
+
+    def form(end: str) -> str | None:
+        products = (p["rsh"], p[f"nr{end}"]), (p[f"r{end}c"],), (p[f"r{end}"], p["ld"] + p["ldif"], p["w"])
+        return series_form(products, lambda: nominal(resistance(p, end)))
+
+    return {f"series {end}": form(end) for end in "ds"}
+
+
+def check(terms: Mapping[str, Any]) -> None:
     """Refuses values for which the equations have none. Most count only as they are at the part's size."""
+    require_positive(terms, "l", "w", "tox", "toxm", "nj")
     p = tables.completed({key: nominal(x) if isinstance(x, Formula) else x for key, x in terms.items()})
     geometry = Geometry(p)
     if min(geometry.length, geometry.width, geometry.cv_length, geometry.cv_width) <= 0:
@@ -58,8 +73,8 @@ def _check_at_size(terms: dict[str, Any]) -> None:
 
 def _read_version(model: Model) -> str:
     """The version as ngspice spells it."""
-    level = nominal(model.parameters["level"])
-    number = nominal(model.parameters.get("version", _VERSION_OF_LEVEL.get(level, 3.3)))
+    level = read_fixed(model, "level", 49.0)
+    number = read_fixed(model, "version", _VERSION_OF_LEVEL.get(level, 3.3))
     if number not in _VERSIONS:
         raise model.card.error(
             f"model {model.name}: rlxmc does not support version {number:g} of BSIM3; it takes 3.1, 3.2.x and 3.3"
@@ -71,7 +86,7 @@ def _read_modes(model: Model, version: str) -> dict[str, str]:
     """The strings that choose between forms of the equations."""
     for key in "nqsmod", "acnqsmod":
         read_mode(model, key, (0,))
-    xpart = nominal(model.parameters.get("xpart", 0.0))
+    xpart = read_fixed(model, "xpart", 0.0)
     return {
         "version": version,
         "mobmod": read_mode(model, "mobmod", (1, 2, 3), 1),
@@ -120,14 +135,20 @@ def _put_dopings_in_cm(p: dict[str, Any]) -> None:
     """A doping too great to be in cm⁻³ is in m⁻³."""
     for name, greatest in ("nch", 1e20), ("ngate", 1.000001e24):
         for key in (prefix + name for prefix in ("", *PREFIXES)):
-            if p[key] is not None and nominal(p[key]) > greatest:
+            if is_settable([p[key]]):
+                p[key] = call(_in_cm, p[key], greatest)
+            elif p[key] is not None and nominal(p[key]) > greatest:
                 p[key] = p[key] * 1e-6
+
+
+def _in_cm(doping: Num, greatest: Num) -> Num:
+    return f.where(doping > greatest, doping * 1e-6, doping)
 
 
 def _read_instance(fields: Fields, p: dict[str, Any], instance: dict[str, Any]) -> dict[str, Any]:
     """The part's own values, with their defaults."""
     options = fields.scope.globals.options
-    own = {size: float(options.get(f"def{size}", 5e-6)) for size in "lw"}
+    own: dict[str, Any] = {size: float(options.get(f"def{size}", 5e-6)) for size in "lw"}
     own |= {area: float(options.get(f"def{area}", 0.0)) for area in ("ad", "as")}
     own |= {"pd": 0.0, "ps": 0.0, "nrd": 1.0, "nrs": 1.0, "delvto": 0.0, "mulu0": 1.0} | instance
     require_positive(own, "l", "w")
@@ -139,7 +160,11 @@ def _read_instance(fields: Fields, p: dict[str, Any], instance: dict[str, Any]) 
         drawn["nr"] = p["hdif"] / width
     if p["acm"] in ("2", "3") or (p["acm"], p["calcacm"]) == ("12", "1") or (p["version"] == "3.1" and p["hdif"] != 0):
         drawn |= {"a": 2 * p["hdif"] * width, "p": 4 * p["hdif"] + (1 if p["acm"] == "3" else 2) * width}
-    own |= {kind + end: size for kind, size in drawn.items() for end in "ds" if kind + end not in instance}
+    derived = {kind + end: size for kind, size in drawn.items() for end in "ds" if kind + end not in instance}
+    own |= derived
+    settled = ["hdif", *(("w", "xw") if p["hdif"] != 0 else ())] if derived else []
     if p["version"] == "3.1":
         own |= {"l": own["l"] + p["xl"], "w": width, "xl": 0.0, "xw": 0.0}
+        settled += ["hdif", *[key for size in "lw" if p[f"x{size}"] != 0 for key in (size, f"x{size}")]]
+    own["settled"] = " ".join(settled)  # other values follow from these, so a run cannot set them by name
     return own

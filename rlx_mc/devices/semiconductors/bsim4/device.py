@@ -1,12 +1,16 @@
 """Connects BSIM4's equations to the circuit, through its networks of resistors."""
 
-from rlx_mc.devices.base import Device, Parameters
+from collections.abc import Mapping
+
+from rlx_mc.devices.base import Device, Parameters, Part
 from rlx_mc.devices.ngspice.element import Element
 from rlx_mc.devices.physics import shot_noise, thermal_noise
 from rlx_mc.devices.port import Port
 from rlx_mc.devices.semiconductors.bsim.limiting import stepped
 from rlx_mc.devices.semiconductors.bsim.replay import write_transistor
+from rlx_mc.devices.semiconductors.bsim.series import load_branch
 from rlx_mc.devices.semiconductors.bsim4 import parameters as tables
+from rlx_mc.devices.semiconductors.bsim4 import reading
 from rlx_mc.devices.semiconductors.bsim4.equations import FIGURES, Bsim4Response, Bsim4Setup, evaluate
 from rlx_mc.devices.semiconductors.common import NTypePort
 from rlx_mc.jit import primal
@@ -36,12 +40,19 @@ class Bsim4(Device):
         self.p = p
         self.setup = Bsim4Setup(p)
 
+    @classmethod
+    def check(cls, p: Parameters) -> None:
+        reading.check(p)
+
+    @classmethod
+    def link(cls, part: Part, parts: Mapping[str, Part]) -> None:
+        part.parameters.update(reading.series_forms(part.parameters))
+
     def load(self, net: Port) -> None:
         p = self.p
         setup = self.setup
         ntype = NTypePort(net, p, "s", "dgb")
-        d = p["inner d"]
-        s = p["inner s"]
+        d, s = (f"{end}'" if p[f"series {end}"] else end for end in "ds")
         g, middle = _GATES[p["rgatemod"]]
         b, db, sb = (_BODY, _DRAIN_BODY, _SOURCE_BODY) if setup.body else "bbb"
 
@@ -71,8 +82,11 @@ class Bsim4(Device):
         for node, current in currents.items():
             ntype.flow(node, s, current, charges[node])
 
-        ntype.flow("d", d, r.series_d * ntype.v("d", d))
-        ntype.flow("s", s, r.series_s * ntype.v("s", s))
+        for end, node, conductance in ("d", d, r.series_d), ("s", s, r.series_s):
+            if p[f"series {end}"] == "branch":
+                load_branch(net, end, setup.series[end].diffusion, p["temp"])
+            else:
+                ntype.flow(end, node, conductance * ntype.v(end, node))
         for name, conductance in setup.body.items():
             ntype.resistor(*_BODY_NETWORK[name], conductance)
         self._connect_gate(ntype, r)
@@ -97,7 +111,7 @@ class Bsim4(Device):
         celsius = self.p["temp"]
         net.noise(d, s, thermal_noise(r.noise_channel, celsius), r.flicker, self.p["ef"])
         for terminal, node, conductance in ("d", d, r.noise_series_d), ("s", s, r.noise_series_s):
-            if node != terminal:
+            if self.p[f"series {terminal}"] == "conductance":
                 net.noise(terminal, node, thermal_noise(conductance, celsius))
         if self.p["igcmod"] != "0":
             net.noise(g, d, shot_noise(r.tunnelling_d))

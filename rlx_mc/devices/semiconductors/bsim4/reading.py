@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from rlx_mc.devices.base import model_parameters
+from rlx_mc.devices.modes import is_settable, read_fixed
+from rlx_mc.devices.semiconductors.bsim.series import series_form
 from rlx_mc.devices.semiconductors.bsim.sizing import PREFIXES
 from rlx_mc.devices.semiconductors.bsim4 import parameters as tables
 from rlx_mc.devices.semiconductors.bsim4.equations import localise
@@ -51,21 +53,39 @@ def read_parameters(fields: Fields, model: Model, instance: Mapping[str, Any]) -
     _scale_distances(fields, p, version)
     p |= {"version": version, "polarity": model.kind[0]}
     p |= {name: _mode(model, name, p[name], version) for name in tables.MODES}
-    require_positive(p, *_POSITIVE)
-    xpart = nominal(p["xpart"])
-    p["partition"] = None if xpart < 0 else "40/60" if xpart < 0.5 else "50/50" if xpart == 0.5 else "0/100"
-    at_nominal = tables.with_defaults({key: _nominal(value) for key, value in (p | _temperature(fields, p)).items()})
-    _note_lost_mobility(fields, at_nominal)
-    size = Dimensions(at_nominal)
-    if min(size.leff, size.weff, size.leff_cv, size.weff_cv, size.weff_cj) <= 0:
-        raise InputError("the model's offsets leave no channel; give a larger l or w, and check `.option scale`")
+    p["partition"] = _partition(read_fixed(model, "xpart", 0.0))
+    _note_lost_mobility(fields, p)
     # The holistic model puts some of the channel's noise in series with the source.
     needs_nodes = p["rdsmod"] == "1" or (p["tnoimod"] == "1" and ".noise" in fields.scope.globals.analyses)
-    for end in "ds":
-        has_node = needs_nodes or diffusion_resistance(at_nominal, size, end) > 0
-        p[f"inner {end}"] = f"{end}'" if has_node else end
-    _require_physical(model, at_nominal, size)
+    p |= {"needs nodes": "yes" if needs_nodes else None, "series d": None, "series s": None}
+    warm = p | _temperature(fields, p)
+    if not is_settable(warm.values()):  # otherwise it is checked at each corner
+        check(_at_nominal(warm))
     return p
+
+
+def series_forms(p: Mapping[str, Any]) -> dict[str, str | None]:
+    """How the resistances of the drain and the source are connected, given the part's final values."""
+
+    def nominal_ohms(end: str) -> float:
+        q = tables.with_defaults(_at_nominal(p))
+        return float(diffusion_resistance(q, Dimensions(q), end))
+
+    def form(end: str) -> str | None:
+        if p["needs nodes"]:
+            return "conductance"
+        products: list[tuple[Any, ...]] = []
+        if p[f"nr{end}"] is not None:
+            products = [(p["rsh"], p[f"nr{end}"])]
+        elif p["rgeomod"] != "0":
+            products = [(p["rsh"], p[key], p["w"]) for key in ("dmcg", "dmdg", "dmcgt") if p[key] is not None]
+        return series_form(products, lambda: nominal_ohms(end))
+
+    return {f"series {end}": form(end) for end in "ds"}
+
+
+def _partition(xpart: float) -> str | None:
+    return None if xpart < 0 else "40/60" if xpart < 0.5 else "50/50" if xpart == 0.5 else "0/100"
 
 
 def _scale_distances(fields: Fields, p: dict[str, Any], version: str) -> None:
@@ -83,8 +103,11 @@ def _scale_distances(fields: Fields, p: dict[str, Any], version: str) -> None:
 
 
 def _note_lost_mobility(fields: Fields, p: Mapping[str, Any]) -> None:
-    is_stressed = p["sa"] > 0 and p["sb"] > 0 and (p["nf"] <= 1 or p["sd"] > 0)
-    is_near_well = p["wpemod"] == "1" and any(p[key] for key in ("sc", "sca", "scb", "scc"))
+    def may_exceed(key: str, least: float = 0.0) -> bool:
+        return isinstance(p[key], Formula) or (p[key] or 0.0) > least
+
+    is_stressed = may_exceed("sa") and may_exceed("sb") and (p["nf"] == 1 or is_settable([p["nf"]]) or may_exceed("sd"))
+    is_near_well = p["wpemod"] == "1" and any(map(may_exceed, ("sc", "sca", "scb", "scc")))
     for name, applies in ("ku0", is_stressed), ("ku0we", is_near_well):
         if applies and p[name]:
             fields.scope.globals.note(
@@ -93,30 +116,35 @@ def _note_lost_mobility(fields: Fields, p: Mapping[str, Any]) -> None:
             )
 
 
-def _nominal(value: Any) -> Any:
-    return nominal(value) if isinstance(value, Formula) else value
+def _at_nominal(p: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: nominal(value) if isinstance(value, Formula) else value for key, value in p.items()}
 
 
 def _temperature(fields: Fields, p: Mapping[str, Any]) -> dict[str, Any]:
     return {"temp": p.get("temp", fields.scope.globals.temperature) + p.get("dtemp", 0.0)}
 
 
-def _require_physical(model: Model, q: dict[str, Any], size: Dimensions) -> None:
-    """Refuses a model that has no meaning at the transistor's size and temperature."""
+def check(p: Mapping[str, Any]) -> None:
+    """Refuses a model that has no meaning at the transistor's size and temperature. `p` has plain numbers."""
+    require_positive(p, *_POSITIVE)
+    if _partition(p["xpart"]) != p["partition"]:
+        raise InputError("xpart chooses between equations, and cannot vary")
+    q = tables.with_defaults(dict(p))
+    size = Dimensions(q)
+    if min(size.leff, size.weff, size.leff_cv, size.weff_cv, size.weff_cj) <= 0:
+        raise InputError("the model's offsets leave no channel; give a larger l or w, and check `.option scale`")
     try:
         localise(q, Materials(q), size)
     except ArithmeticError:
-        raise model.card.error(f"model {model.name}: a parameter that may not be zero is zero") from None
+        raise InputError("a parameter of the model that may not be zero is zero") from None
     for name in _POSITIVE_AT_SIZE:
         if not q[name] > 0:
-            raise model.card.error(
-                f"model {model.name}: {name} is {q[name]:g} at this size and temperature, and must be above zero"
-            )
+            raise InputError(f"the model's {name} is {q[name]:g} at this size and temperature, and must be above zero")
 
 
 def _version(model: Model) -> str:
     """The release whose equations ngspice uses for the model's `version`."""
-    version = nominal(model.parameters.get("version", 4.82))
+    version = read_fixed(model, "version", 4.82)
     if not 4 <= version < 4.9:
         raise model.card.error(f"model {model.name}: BSIM4 has no version {version:g}; use 4.0 to 4.8.2")
     return "4.8.2" if version > 4.8 else next((name for name in ("4.8", "4.7", "4.6") if version >= float(name)), "4.5")

@@ -29,6 +29,7 @@ class SeriesResistance:
 
     def __init__(self, q: Parameters, size: Dimensions, end: str) -> None:
         ohms = diffusion_resistance(q, size, end)
+        self.diffusion = f.maximum(ohms, 0.0)
         self.ohms = f.where(ohms > 0, ohms, 1 / _SHORT)
         self.extension = LightlyDoped(q, size, f"r{end}w") if q["rdsmod"] == "1" else None
         self.vfbsd = q["vfbsd"]
