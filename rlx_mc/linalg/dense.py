@@ -7,6 +7,9 @@ from rlx_mc.linalg.pattern import Pattern
 from rlx_mc.threads import check_cancelled
 
 MAX_DENSE = 256  # unknowns; a library's sparse LU is faster beyond
+# A diagonal entry is the pivot if it is this share of its column's largest. Else a supply's long row would often be,
+# and would fill the factors.
+_DIAGONAL_THRESHOLD = 0.01
 
 
 def bytes_a_system(pattern: Pattern) -> int:
@@ -31,8 +34,9 @@ def _solve_sparse(pattern: Pattern, values: DeviceArray, rhs: DeviceArray) -> De
     solutions = np.full_like(rhs, np.nan)
     for k, entries in enumerate(values):
         check_cancelled()
+        matrix = csc_array((entries, (pattern.rows, pattern.columns)), shape=(pattern.size, pattern.size))
         try:
-            factors = splu(csc_array((entries, (pattern.rows, pattern.columns)), shape=(pattern.size, pattern.size)))
+            factors = splu(matrix, diag_pivot_thresh=_DIAGONAL_THRESHOLD)
         except RuntimeError:  # singular
             continue
         solutions[k] = factors.solve(rhs[k])
