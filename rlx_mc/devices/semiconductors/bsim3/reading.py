@@ -57,7 +57,7 @@ def check(terms: Mapping[str, Any]) -> None:
     p = tables.completed({key: nominal(x) if isinstance(x, Formula) else x for key, x in terms.items()})
     geometry = Geometry(p)
     if min(geometry.length, geometry.width, geometry.cv_length, geometry.cv_width) <= 0:
-        raise InputError("the model's offsets leave no channel; give a larger l or w, and check `.option scale`")
+        raise InputError("the model's offsets leave no channel; give a larger l or w, and check their unit")
     positive = ["nch", "nsub", "xj", "u0", "vsat", "pclm", "noff"]
     positive += ["a2"] * (p["paramchk"] == "0") + ["moin"] * (p["capmod"] == "3")
     not_negative = ("delta", "ckappa", "clc")

@@ -132,7 +132,7 @@ def check(p: Mapping[str, Any]) -> None:
     q = tables.with_defaults(dict(p))
     size = Dimensions(q)
     if min(size.leff, size.weff, size.leff_cv, size.weff_cv, size.weff_cj) <= 0:
-        raise InputError("the model's offsets leave no channel; give a larger l or w, and check `.option scale`")
+        raise InputError("the model's offsets leave no channel; give a larger l or w, and check their unit")
     try:
         localise(q, Materials(q), size)
     except ArithmeticError:
