@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from rlx_mc import jit
@@ -39,6 +40,15 @@ def lift(column: Sequence[Any], row: Num, inputs: Inputs, done: dict[tuple[int, 
     return done[key]
 
 
+@contextmanager
+def refusing_zeros(part: Part) -> Iterator[None]:
+    """Turns a division by zero in the constants of a device's equations into an error that names the part."""
+    try:
+        yield
+    except ArithmeticError:
+        raise InputError(f"{part.name}: a parameter that may not be zero is zero", part.place) from None
+
+
 class Group:
     """Parts that share a loop. The network fills in each one's indices of unknowns and of matrix slots."""
 
@@ -67,10 +77,8 @@ class Group:
         done: dict[tuple[int, ...], Any] = {}
         columns = {name: [part.parameters[name] for part in self.parts] for name in first.parameters}
         parameters = {name: lift(column, row, inputs, done) for name, column in columns.items()}
-        try:
+        with refusing_zeros(first):
             device = first.device(parameters)
-        except ArithmeticError:
-            raise InputError(f"{first.name}: a parameter that may not be zero is zero", first.place) from None
         device.multiplier = parameters["m"]
         return device
 

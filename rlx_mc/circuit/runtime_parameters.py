@@ -52,6 +52,13 @@ def _zeroed(names: Collection[str], leaf: Term) -> Term:
     return 0.0 if isinstance(leaf, RuntimeParameter) and leaf.name in names else leaf
 
 
+def refuse_scaled_size(circuit: Circuit, name: str) -> None:
+    """Refuses to set a size by its name under `.option scale`, where its unit would be in doubt."""
+    is_scaled = circuit.deck.scope.globals.options.get("scale", 1.0) != 1.0
+    if is_scaled and name.partition(":")[2] in ("l", "w", "ad", "as", "pd", "ps"):
+        raise InputError(f"under `.option scale` the unit of {name} is in doubt; write it with a .param, and set that")
+
+
 def make_settable(circuit: Circuit, name: str, is_swept: bool = False) -> None:
     """Makes the part `name` follow the runtime parameter of that name, unless that is NaN.
 

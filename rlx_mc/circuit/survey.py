@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from rlx_mc.circuit.groups import Group, Inputs
+from rlx_mc.circuit.groups import Group, Inputs, refusing_zeros
 from rlx_mc.devices.port import Conditions, NodePair, Port
 from rlx_mc.jit import Num, Rows, Tracer, Type, Value, argument, is_zero
 from rlx_mc.jit.dual import derivatives
@@ -40,7 +40,9 @@ def survey(group: Group, variables: dict[str, int], in_time: bool) -> Survey:
     with Tracer() as tracer, located(group.parts[0].place, group.parts[0].name):
         port = Port(unknown, unknown, Conditions(symbol(), 1.0, 1.0) if in_time else Conditions())
         for row in Rows(len(group.parts)):
-            group.device(row, Inputs(variables, symbol, symbol)).load(port)
+            device = group.device(row, Inputs(variables, symbol, symbol))
+            with refusing_zeros(group.parts[0]):
+                device.load(port)
             traced = [instruction for block in tracer.stack for instruction in block.body]
     every = [slope for flow in port.flows for x in (flow.current, flow.charge) for slope in derivatives(x).values()]
     call_size = sum(instruction.callee.size for instruction in traced if instruction.op == "call")

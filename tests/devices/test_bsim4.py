@@ -228,6 +228,25 @@ def test_currents_and_capacitances_in_a_kernel(run, ngspice, sign, celsius):
     assert_admittances_agree(run, ngspice, card, model(KERNEL, sign), points[::3], "gd", celsius)
 
 
+def test_parts_with_different_zeros_share_a_loop_and_keep_their_values(netlist, run):
+    full = f"{KERNEL} cjs=1m cjsws=0.1n jss=1e-4 jtss=1e-4 lambda=1e-8 vtl=2e5 xpart=0.5"
+    required = {"toxe", "toxp", "toxm", "ndep", "xj", "u0", "vsat", "pclm", "toxref", "rsh", "dvt1", "dvt1w", "noff"}
+    names = [word.split("=")[0] for word in merged(BASE, full).split()]
+    names = [name for name in names if name not in required and not name.endswith(("mod", "xpart"))]
+    point = {"d": 0.9, "g": 0.8, "s": 0.0, "b": -0.3}
+    cards = ["vg g 0 0.8 ac 1", "vb b 0 -0.3", ".op", ".ac lin 1 1g 1g"]
+    for name in names:
+        cards += [f"v{name} {name} 0 0.9", f"m{name} {name} g 0 b z{name} {SIZE} nrd=2 nrs=3"]
+        cards += [model(f"{full} {name}=0", name=f"z{name}"), f".meas ac y{name} find ii(v{name}) at=1g"]
+    result = run("\n".join(cards), 1, probes=[f"i(v{name})" for name in names])
+    assert sum(group.parts[0].device.is_large for group in result.run.simulation.network.groups) < 4
+    parts = Circuit(netlist("\n".join(cards))).parts
+    for name in names:
+        alone = Linearised(parts[f"m{name}"], point)
+        assert result[f"i(v{name})"].mean == pytest.approx(-alone.currents[0], rel=1e-8), name
+        assert result[f"y{name}"].mean == pytest.approx(-alone.admittances(1e9)[0, 1].imag, rel=1e-6), name
+
+
 def test_noise_in_a_kernel(run, ngspice):
     cards = f"Vin g 0 0.7 ac 1\nVd d 0 1.5\nRd d out 2k\nM1 out g 0 0 mm {SIZE} m=2"
     assert_noise_agrees(run, ngspice, f"{cards}\n{model('version=4.5 tnoimod=1 ef=0.9')}")
