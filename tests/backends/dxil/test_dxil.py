@@ -7,7 +7,7 @@ from pathlib import Path
 import dxil_stand_in
 import numpy as np
 import pytest
-from folders import ROOT
+from folders import ROOT, SUPPORT
 from programs import launch, piecewise_at
 
 import rlx_mc
@@ -46,6 +46,10 @@ def difference(path, draws, **options):
 @pytest.mark.parametrize("name", ["ladder", "filter", "opamp"])
 def test_benchmark_gives_the_draws_of_the_cpu(backend, name):
     assert 0 < difference(CIRCUITS / f"{name}.cir", 300) < 1e-9
+
+
+def test_bsim_transistors(backend):
+    assert 0 < difference(SUPPORT / "bsim_stage.cir", 32) < 1e-9
 
 
 def test_transient(backend, netlist):

@@ -57,18 +57,8 @@ def test_events_and_instability_give_the_measures_of_the_cpu(both):
         np.testing.assert_allclose(metal.samples[name], cpu.samples[name], rtol=2e-3)
 
 
-def test_bsim_transistors_give_the_answers_of_the_cpu(both, netlist):
-    cards = """
-        Vdd vdd 0 1.2
-        Vg g 0 0.55 ac 1
-        M1 out g 0 0 n w=4u l=0.3u delvto={agauss(0, 6m, 3)}
-        M2 out out vdd vdd p w=20u l=0.3u
-        .model n nmos level=54 version=4.8 toxe=2.2n vth0=0.4 k1=0.45 k2=-0.02 u0=0.03
-        .model p pmos level=8 version=3.3 tox=4n vth0=-0.4 k1=0.45 k2=0 u0=150
-        .op
-        .noise v(out) vg dec 1 10 1g
-    """
-    assert_agree(*both(netlist(cards), 32), 1e-8)
+def test_bsim_transistors_give_the_answers_of_the_cpu(both):
+    assert_agree(*both(SUPPORT / "bsim_stage.cir", 32, cards=[".noise v(out) vg dec 1 10 1g"]), 1e-8)
 
 
 def test_stepped_sweep_ends_phases_and_a_script_give_the_answers_of_the_cpu(both, netlist):
