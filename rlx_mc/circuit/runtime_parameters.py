@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import partial
 
 from rlx_mc.circuit.circuit import Circuit
@@ -14,6 +14,8 @@ from rlx_mc.errors import InputError, listing, suggestion
 from rlx_mc.jit import Num
 from rlx_mc.jit import functions as f
 from rlx_mc.netlist.expressions.terms import RuntimeParameter, Term, Variable, call, centre, leaves, nominal, substitute
+
+_LARGEST = dict.fromkeys(("l", "w", "pd", "ps"), 0.05) | dict.fromkeys(("ad", "as"), 1e-3)  # on any die
 
 
 def _if_set(runtime_parameter: Num, moved: Num, value: Num) -> Num:
@@ -52,11 +54,14 @@ def _zeroed(names: Collection[str], leaf: Term) -> Term:
     return 0.0 if isinstance(leaf, RuntimeParameter) and leaf.name in names else leaf
 
 
-def refuse_scaled_size(circuit: Circuit, name: str) -> None:
-    """Refuses to set a size by its name under `.option scale`, where its unit would be in doubt."""
-    is_scaled = circuit.deck.scope.globals.options.get("scale", 1.0) != 1.0
-    if is_scaled and name.partition(":")[2] in ("l", "w", "ad", "as", "pd", "ps"):
-        raise InputError(f"under `.option scale` the unit of {name} is in doubt; write it with a .param, and set that")
+def refuse_scaled_sizes(circuit: Circuit, lists: Mapping[str, Collection[float]]) -> None:
+    """A size that is set by its name is in metres. Refuses one that is plainly in the units of `.option scale`."""
+    if circuit.deck.scope.globals.options.get("scale", 1.0) == 1.0:
+        return
+    for name, values in lists.items():
+        if (most := _LARGEST.get(name.partition(":")[2])) and max(values) > most:
+            message = f"{name}={max(values):g} is in metres, whatever `.option scale` says; add its unit, as in 4u"
+            raise InputError(message, circuit.place)
 
 
 def make_settable(circuit: Circuit, name: str, is_swept: bool = False) -> None:

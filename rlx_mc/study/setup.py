@@ -13,7 +13,7 @@ from rlx_mc.analyses.schedule import Schedule
 from rlx_mc.circuit.checking import ValueChecks
 from rlx_mc.circuit.circuit import Circuit
 from rlx_mc.circuit.merging import VARIANT
-from rlx_mc.circuit.runtime_parameters import allow_shorts, make_settable, refuse_scaled_size
+from rlx_mc.circuit.runtime_parameters import allow_shorts, make_settable, refuse_scaled_sizes
 from rlx_mc.errors import InputError
 from rlx_mc.montecarlo.specs import Spec
 from rlx_mc.netlist.numbers import engineering
@@ -79,6 +79,7 @@ class Setups:
             self._checks[compiled] = ValueChecks(compiled.simulation.circuit.parts.values())
         simulation = compiled.simulation
         circuit = compiled.simulation.circuit
+        refuse_scaled_sizes(circuit, lists)
         corners = combinations({name: x for name, x in (circuit.deck.steps | lists).items() if name not in fixed})
         limits = {name: x for rule in rules for name, x in rule.tolerance.runtime_parameters(rule.group).items()}
         nominals = []
@@ -125,8 +126,6 @@ class Setups:
         typed = {str(name).strip().lower(): name for name, _ in given["corners"] + given["values"]}
         for name in names:
             with settings.about(typed.get(name), circuit.place):
-                if name in numbers:
-                    refuse_scaled_size(circuit, name)
                 make_settable(circuit, name)
         allow_shorts(circuit, [name for name, values in lists.items() if 0 in values])
         wanted = [(spec.name, spec.place) for spec in self._specs if not spec.test]

@@ -76,11 +76,11 @@ def test_what_a_run_cannot_set_is_refused(run, cards, values, message):
         run(f".param x=1\n{BIAS}{cards}\n.op", 1, values=values)
 
 
-def test_a_size_cannot_be_set_by_name_under_a_scale(run):
-    cards = ".option scale=1u\n.param wide=2\nv1 d 0 1\nm1 d d 0 0 n w={wide} l=1\n.model n nmos kp=1m"
-    with pytest.raises(rlx_mc.InputError, match="unit of m1:w is in doubt"):
+def test_a_size_that_is_set_by_name_is_in_metres_under_any_scale(run):
+    cards = ".option scale=1u\nv1 d 0 1\nm1 d d 0 0 n w=2 l=1\n.model n nmos kp=1m"
+    with pytest.raises(rlx_mc.InputError, match="m1:w=4 is in metres"):
         run(cards, values={"m1:w": 4})
-    assert run(cards, values={"wide": 4}, probes=["i(v1)"])["i(v1)"].nominal == pytest.approx(-2e-3)
+    assert run(cards, values={"m1:w": "4u"}, probes=["i(v1)"])["i(v1)"].nominal == pytest.approx(-2e-3)
 
 
 def test_a_zero_that_the_equations_divide_by_is_refused(run):
